@@ -1,0 +1,66 @@
+/** The errors the kernel raises, by SQLSTATE. `docs/errors.md` explains each. */
+export const KERNEL_ERRORS = {
+  SB001: "invalid_argument",
+  SB002: "already_exists",
+  SB003: "in_use",
+  SB004: "built_in",
+  SB005: "unknown_object",
+  SB010: "unknown_service",
+  SB011: "unknown_queue",
+  SB012: "unknown_contract",
+  SB013: "unknown_message_type",
+  SB014: "unknown_dialog",
+  SB015: "unknown_group",
+  SB020: "type_not_in_contract",
+  SB021: "wrong_side",
+  SB022: "invalid_body",
+  SB023: "body_too_large",
+  SB030: "dialog_closed",
+  SB031: "group_mismatch",
+  SB032: "timer_outlasts_dialog",
+  SB033: "ambiguous_dialog",
+  SB040: "queue_disabled",
+  SB041: "isolation_level",
+  SB042: "activation_conflict",
+  SB043: "not_held",
+} as const;
+
+type ClientErrorCode =
+  | "invalid_definition"
+  | "database_unreachable"
+  | "database_unsupported"
+  | "connection_lost"
+  | "data_directory"
+  | "schema_mismatch"
+  | "broker_closed"
+  | "inside_transaction"
+  | "transaction_ended"
+  | "transaction_aborted"
+  | "request_timeout"
+  | "dialog_error"
+  | "no_reply"
+  | "no_dialog";
+
+export type ErrorCode = (typeof KERNEL_ERRORS)[keyof typeof KERNEL_ERRORS] | ClientErrorCode;
+
+/** Every error that Soda itself raises. Errors from your own SQL pass through as the driver's. */
+export class SodaError extends Error {
+  override readonly name: string = "SodaError";
+  /** Stable: match on this, never on the text. */
+  readonly code: ErrorCode;
+  /** The next step. */
+  readonly hint: string;
+  /** Set when the kernel raised the error. */
+  readonly sqlstate: string | undefined;
+
+  constructor(
+    code: ErrorCode,
+    message: string,
+    details: { hint: string; cause?: unknown; sqlstate?: string },
+  ) {
+    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.hint = details.hint;
+    this.sqlstate = details.sqlstate;
+  }
+}
