@@ -1,5 +1,50 @@
-import { defineConfig } from "vitest/config";
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+import type { Reporter } from "vitest/node";
+import { findPostgres, HOW_TO_GET_POSTGRES } from "./test/support/cluster.js";
+
+const ALL = ["test/**/*.test.ts"];
+const UNIT = ["test/{definitions,validation,types,embedded,package}/**/*.test.ts"];
+const NEED_TWO_SESSIONS = ["test/**/*.pg.test.ts"];
+
+const inCi = Boolean(process.env.CI);
+const hasPostgres = findPostgres() !== undefined;
+if (!hasPostgres) {
+  if (inCi) throw new Error(`CI must test on PostgreSQL, and none was found. ${HOW_TO_GET_POSTGRES}`);
+  console.warn(`Skipping the "postgres" project and every *.pg.test.ts file. ${HOW_TO_GET_POSTGRES}`);
+}
+
+function project(name: string, include: string[], exclude: string[]): TestProjectInlineConfiguration {
+  return {
+    test: {
+      name,
+      include,
+      exclude,
+      globalSetup: "test/support/global-setup.ts",
+      testTimeout: 60_000,
+      hookTimeout: 60_000,
+      // Node runs the build untransformed, as it will for users.
+      server: { deps: { external: [/\/dist\/.*\.js$/] } },
+    },
+  };
+}
+
+const failOnSkipped: Reporter = {
+  onTestRunEnd(modules) {
+    for (const test of modules.flatMap((module) => [...module.children.allTests("skipped")])) {
+      console.error(`CI allows no skipped test: [${test.project.name}] ${test.fullName}`);
+      process.exitCode = 1;
+    }
+  },
+};
 
 export default defineConfig({
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 },
+  test: {
+    maxWorkers: 2,
+    reporters: inCi ? ["default", failOnSkipped] : ["default"],
+    projects: [
+      project("unit", UNIT, []),
+      ...(hasPostgres ? [project("postgres", ALL, UNIT)] : []),
+      project("embedded", ALL, [...UNIT, ...NEED_TWO_SESSIONS]),
+    ],
+  },
 });
