@@ -153,7 +153,10 @@ function exportInput(name: string, schema: StandardJSONSchemaV1): object {
 
 // What zod passes to its export hooks. Zod is not a dependency, so its types are not at hand.
 interface ZodNode {
-  _zod: { def: { type?: string; pattern?: RegExp; checks?: ZodNode[] }; bag?: { Class?: unknown } };
+  _zod: {
+    def: { type?: string; format?: string; pattern?: RegExp; position?: number; checks?: ZodNode[] };
+    bag?: { Class?: unknown };
+  };
 }
 interface ZodGap {
   zodSchema: ZodNode;
@@ -190,9 +193,13 @@ const WIDER_IN_ZOD = new Set(["uri", "email", "duration", "hostname"]);
 function dropStricterThanZod({ zodSchema, jsonSchema }: { zodSchema: ZodNode; jsonSchema: Exported }): void {
   if (WIDER_IN_ZOD.has(jsonSchema.format ?? "")) delete jsonSchema.format;
   for (const check of [zodSchema, ...(zodSchema._zod.def.checks ?? [])]) {
-    const { pattern } = check._zod.def;
-    // The export loses flags, so /^[a-f]+$/i would come to refuse "ABC".
-    if (!pattern || !/[imsv]/.test(pattern.flags)) continue;
+    const { pattern, format, position } = check._zod.def;
+    if (!pattern) continue;
+    // Zod's own base64 pattern: the exported one overflows the stack on a few megabytes.
+    if (format?.startsWith("base64") && jsonSchema.pattern) jsonSchema.pattern = pattern.source;
+    // The export loses flags, so /^[a-f]+$/i would come to refuse "ABC". And zod tests IPv6 addresses
+    // and positions with code, which accepts more than the pattern does.
+    if (!/[imsv]/.test(pattern.flags) && !format?.endsWith("v6") && position === undefined) continue;
     for (const part of [jsonSchema, ...(jsonSchema.allOf ?? [])]) {
       if (part.pattern === pattern.source) delete part.pattern;
     }
