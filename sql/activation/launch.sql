@@ -1,0 +1,18 @@
+-- If the queue's procedure has work and a slot is free, takes the slot for the session, since the
+-- procedure may commit, and returns the statement to run. soda.land gives the slot back.
+create or replace function soda.launch(queue_id int, singly boolean)
+returns table (statement text, slot int, message_id bigint) language plpgsql security definer as $$
+declare
+  q soda.queue;
+begin
+  select * into q from soda.queue x where x.id = queue_id and x.activation and x.procedure is not null;
+  message_id := case when found then soda.needs_reader(queue_id, null) end;
+  slot := case when message_id is not null then soda.take_slot(queue_id, coalesce(q.max_readers, 1), true) end;
+  if slot is not null then
+    statement := format('%s %s()',
+      coalesce((select 'select' from pg_proc p where p.oid = to_regprocedure(q.procedure || '()') and p.prokind = 'f'), 'call'),
+      q.procedure);
+    perform set_config('soda.activated', case when singly then 'singly' else 'on' end, false);
+    return next;
+  end if;
+end $$;

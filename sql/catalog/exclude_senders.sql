@@ -1,0 +1,7 @@
+-- Waits for the transactions that are sending to the service, and holds off new ones until commit.
+create or replace function soda.exclude_senders(service_name text)
+returns void language plpgsql as $$
+begin
+  perform soda.require_read_committed('moving or dropping a service');
+  perform pg_advisory_xact_lock(soda.lock_key('service', hashtext(service_name)));
+end $$;

@@ -1,0 +1,43 @@
+-- `name` lets the group find the dialog again: see soda.find_dialog.
+create or replace function soda.begin_dialog(
+  from_service text,
+  to_service text,
+  contract text default 'DEFAULT',
+  related_group uuid default null,
+  lifetime interval default null,
+  related_conversation uuid default null,
+  name text default null,
+  key text default null
+) returns uuid language plpgsql security definer as $$
+#variable_conflict use_variable
+declare
+  service soda.service := soda.lock_service(from_service);
+  contract_id int := (soda.find_contract(coalesce(contract, 'DEFAULT'))).id;
+begin
+  if service.id is null then
+    perform soda.find_service(from_service);
+  end if;
+  perform soda.check_name('service', to_service);
+  if lifetime <= '0' or lifetime > '2147483647 seconds' then
+    raise exception 'the lifetime is %', lifetime
+      using errcode = 'SB001', hint = 'Use a lifetime above zero and up to 2147483647 seconds, or none.';
+  end if;
+
+  if related_conversation is not null then
+    if related_group is not null then
+      raise exception 'both related_group and related_conversation are given'
+        using errcode = 'SB001', hint = 'Pass one of them.';
+    end if;
+    related_group := (soda.find_endpoint(related_conversation)).group_id;
+  elsif key is not null then
+    related_group := coalesce(related_group, soda.key_group(service.id, key));
+  end if;
+  if related_group is not null then
+    perform soda.open_group(related_group, service, key);
+  end if;
+  if name is not null then
+    perform soda.check_dialog_name(related_group, name);
+  end if;
+
+  return (soda.create_endpoint(service, to_service, contract_id, clock_timestamp() + lifetime, related_group, name)).handle;
+end $$;

@@ -1,0 +1,26 @@
+create or replace function soda.end_conversation(
+  handle uuid,
+  error_code int default null,
+  description text default null,
+  cleanup boolean default false
+) returns void language plpgsql security definer as $$
+#variable_conflict use_variable
+declare
+  e soda.endpoint;
+begin
+  if num_nonnulls(error_code, description) > 0
+    and (error_code > 0 and length(description) <= 3000 and cleanup is not true) is not true
+  then
+    raise exception 'an error needs a code above 0 and a description of up to 3000 characters, and no cleanup'
+      using errcode = 'SB001', hint = 'Pass both error_code and description, or neither.';
+  end if;
+  e := soda.find_endpoint(handle);
+  if cleanup then
+    perform soda.empty_endpoint(e);
+    perform soda.remove_endpoint(e.handle, e.far_handle);
+  elsif e.ended then
+    perform soda.raise_closed(e, 'DO', 'end');
+  else
+    perform soda.end_endpoint(e, error_code, description);
+  end if;
+end $$;

@@ -1,0 +1,15 @@
+-- soda.lock_endpoint for a handle that must exist.
+create or replace function soda.find_endpoint(wanted uuid)
+returns soda.endpoint language plpgsql as $$
+declare
+  e soda.endpoint := soda.lock_endpoint(wanted);
+begin
+  if wanted is null then
+    raise exception 'the conversation handle is null'
+      using errcode = 'SB001', hint = 'Pass a handle from soda.begin_dialog or soda.receive. A post has none.';
+  elsif e.handle is null then
+    raise exception 'there is no dialog with handle %', wanted
+      using errcode = 'SB014', hint = 'It may have been ended on both sides, which removes it. Begin a new dialog.';
+  end if;
+  return e;
+end $$;

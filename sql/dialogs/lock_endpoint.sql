@@ -1,0 +1,16 @@
+-- Locks the endpoint's group and returns the endpoint as it then stands: all null if there is none.
+create or replace function soda.lock_endpoint(wanted uuid)
+returns soda.endpoint language plpgsql as $$
+declare
+  e soda.endpoint;
+  locked uuid;
+begin
+  loop
+    select * into e from soda.endpoint x where x.handle = wanted;
+    -- It may have moved while we waited.
+    exit when not found or e.group_id = locked;
+    locked := e.group_id;
+    perform soda.lock_group(locked);
+  end loop;
+  return e;
+end $$;

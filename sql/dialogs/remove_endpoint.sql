@@ -1,0 +1,15 @@
+-- Removes an endpoint, and the far one too if that has ended and was only waiting for this.
+create or replace function soda.remove_endpoint(own_handle uuid, far_handle uuid)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+declare
+  handles uuid[] := array[own_handle];
+begin
+  if (select x.ended from soda.endpoint x where x.handle = far_handle) then
+    handles := handles || far_handle;
+  end if;
+  delete from soda.endpoint x where x.handle = any(handles);
+  delete from soda.send_counter c where c.handle = any(handles);
+  delete from soda.transmission t where t.handle = own_handle;
+  delete from soda.message m where m.handle = any(handles);
+end $$;

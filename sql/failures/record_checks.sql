@@ -1,0 +1,17 @@
+-- Lets through each message whose problem is null, and rejects the others.
+create or replace function soda.record_checks(queue_ids int[], ids bigint[], problems text[])
+returns void language plpgsql security definer as $$
+declare
+  bad record;
+begin
+  for bad in select * from unnest(queue_ids, ids, problems) c (queue_id, id, problem) where c.problem is not null loop
+    perform soda.reject(bad.queue_id, bad.id, bad.problem);
+  end loop;
+  update soda.message m set hold = null
+  where m.ctid = any(array(
+    select (
+      select x.ctid from soda.message x where x.queue_id = c.queue_id and x.id >= c.id and x.id <= c.id and x.hold = 'u'
+      order by x.queue_id, x.id)
+    from unnest(queue_ids, ids, problems) c (queue_id, id, problem) where c.problem is null));
+  perform soda.ring_doorbell(q.id) from (select distinct unnest(queue_ids) as id) q;
+end $$;

@@ -1,0 +1,6 @@
+-- Tidying waits for the commit, so that a handler may end its last dialog and then begin another.
+create or replace function soda.tidy_at_commit(group_id uuid)
+returns void language plpgsql as $$
+begin
+  update soda.conversation_group g set needs_tidying = true where g.id = group_id and not g.needs_tidying;
+end $$;

@@ -1,0 +1,19 @@
+-- Locks the next group that really has a message to give. All null if there is none.
+create or replace function soda.next_group(
+  q soda.queue_head, top int, after_group uuid, out group_id uuid, out streams uuid[], out floor_id bigint
+) language plpgsql as $$
+declare
+  skip uuid[] := '{}';
+  ready record;
+begin
+  loop
+    group_id := (soda.lock_ready(q, 32, false, after_group, skip))[1];
+    exit when group_id is null;
+    ready := soda.ready_streams(q, group_id, top);
+    streams := ready.streams;
+    floor_id := ready.floor_id;
+    exit when streams <> '{}';
+    -- A stray that was just refiled may have made a skipped group ready, but that is for next time.
+    skip := skip || group_id;
+  end loop;
+end $$;

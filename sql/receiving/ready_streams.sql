@@ -1,0 +1,49 @@
+-- The dialogs of a locked group that have a message to give, in receiving order, among its first
+-- `top` messages. The group's own id stands for its posts and timers. Empty if the group is held.
+--
+-- This is a new statement after the lock, so it sees all that the previous holder did. That includes
+-- a release, which lowers the floor: the floor is read again and returned.
+create or replace function soda.ready_streams(q soda.queue_head, group_id uuid, top int, out streams uuid[], out floor_id bigint)
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+  stream uuid;
+  seen uuid[];
+  level smallint;
+  strays uuid[] := '{}';
+begin
+  streams := '{}';
+  select h.floor_id into floor_id from soda.queue_head h
+  where h.id = q.id and not exists (select from soda.group_hold x where x.group_id = group_id);
+  if not found then
+    return;
+  end if;
+
+  foreach level in array q.levels loop
+    loop
+      seen := array(
+        select coalesce(m.handle, group_id) from soda.message m
+        where soda.lane(m.queue_id, m.priority) = soda.lane(q.id, level) and m.group_id = group_id
+          and m.hold is null and m.id > floor_id and coalesce(m.handle, group_id) <> all(strays)
+          and (q.first_unchecked_id is null or not soda.is_behind_unchecked(m.handle, m.group_id, m.sequence, m.id))
+        order by m.id limit top);
+      if cardinality(seen) > 1 and seen[1] = all(seen) then
+        seen := seen[1:1];
+      elsif cardinality(seen) > 1 then
+        seen := array(select s from unnest(seen) with ordinality u (s, n) group by s order by min(n));
+      end if;
+      foreach stream in array seen loop
+        if stream <> group_id then
+          if (select e.group_id = group_id and not e.ended from soda.endpoint e where e.handle = stream) is not true then
+            perform soda.settle_strays(stream);
+            strays := strays || stream;
+            continue;
+          end if;
+        end if;
+        streams := streams || stream;
+      end loop;
+      -- Strays may have been all that the limit let us see.
+      exit when seen = '{}' or streams <> '{}';
+    end loop;
+  end loop;
+end $$;

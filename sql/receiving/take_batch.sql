@@ -1,0 +1,30 @@
+-- Takes the messages that soda.lock_ready saw. Groups that are only keys go in one statement.
+create or replace function soda.take_batch(q soda.queue_head, entries uuid[], max_bytes bigint)
+returns setof soda.taken language plpgsql as $$
+declare
+  -- Only a group with a row can have dialogs or timers. One without that is no key has strays.
+  others uuid[] := array(
+    select g.id from soda.conversation_group g where g.id = any(entries)
+    union
+    select e from unnest(entries) e where not soda.is_post_group(e));
+  other record;
+  ready record;
+  m soda.taken;
+begin
+  if others = '{}' then
+    return query select * from soda.take_posts(q.id, entries, null, max_bytes);
+    return;
+  end if;
+  return query select * from soda.take_posts(
+    q.id, array(select unnest(entries) except all select e from unnest(entries) e where e = any(others)), null, max_bytes);
+
+  for other in select e as id, count(*)::int as entries from unnest(entries) e where e = any(others) group by e loop
+    ready := soda.ready_streams(q, other.id, other.entries);
+    q.floor_id := ready.floor_id;
+    for m in select * from soda.take(q, other.id, ready.streams, other.entries, max_bytes) loop
+      max_bytes := max_bytes - coalesce(octet_length(m.body), 0);
+      return next m;
+    end loop;
+    exit when max_bytes <= 0;
+  end loop;
+end $$;

@@ -1,0 +1,47 @@
+-- Checks what SQL can check, and returns the bodies to store.
+create or replace function soda.check_bodies(message_type soda.message_type, bodies bytea[], fingerprint text)
+returns bytea[] language plpgsql as $$
+declare
+  letter "char" := soda.validation_letter(message_type.validation);
+  vouched boolean := coalesce(fingerprint = message_type.fingerprint, false);
+  body bytea;
+  problem text;
+  detail text;
+begin
+  if bodies is null or array_ndims(bodies) > 1 then
+    raise exception 'the bodies are not a flat array' using errcode = 'SB001', hint = 'Pass one body per message.';
+  end if;
+  begin
+    foreach body in array bodies loop
+      problem := case
+        when octet_length(body) > 64 * 1024 * 1024 then 'too large'
+        when letter = 'N' then null
+        when letter = 'E' then case when octet_length(body) > 0 then 'the type is empty, but there is a body' end
+        when body is null then 'there is no body'
+        when vouched then case when convert_from(body, 'UTF8') = '' then 'the body is empty' end
+        when substr(body, 1, 3) = '\xefbbbf' then 'marked'
+        when substr(body, 1, 2) in ('\xfffe', '\xfeff') then 'it is UTF-16, and must be UTF-8'
+        when letter = 'J' then case when convert_from(body, 'UTF8')::json is null then '' end
+        when xmlparse(document convert_from(body, 'UTF8')) is null then ''
+      end;
+      exit when problem is not null;
+    end loop;
+  exception when data_exception or statement_too_complex then
+    get stacked diagnostics problem = message_text, detail = pg_exception_detail;
+  end;
+
+  if problem is null then
+    return bodies;
+  elsif problem = 'marked' then
+    -- A byte order mark would trip every receiver's parser.
+    return soda.check_bodies(message_type, array(
+      select case when substr(b, 1, 3) = '\xefbbbf' then substr(b, 4) else b end from unnest(bodies) b
+    ), fingerprint);
+  elsif problem = 'too large' then
+    raise exception 'a body of % bytes is over the limit of 64 MiB', octet_length(body)
+      using errcode = 'SB023', hint = 'Store the data in a table and send its key.';
+  end if;
+  raise exception 'invalid body for message type "%": %', message_type.name,
+    concat_ws(': ', problem, nullif(left(split_part(detail, e'\n', 1), 300), ''))
+    using errcode = 'SB022', hint = format('Send a body that passes the validation "%s".', message_type.validation);
+end $$;

@@ -1,0 +1,4 @@
+create or replace view soda.conversation_groups as
+select g.id as conversation_group_id, g.service_id, s.name as service_name, g.key as message_key, g.state
+from soda.conversation_group g
+left join soda.service s on s.id = g.service_id;
