@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+
 /** The errors the kernel raises, by SQLSTATE. `docs/errors.md` explains each. */
 export const KERNEL_ERRORS = {
   SB001: "invalid_argument",
@@ -23,6 +25,8 @@ export const KERNEL_ERRORS = {
   SB041: "isolation_level",
   SB042: "activation_conflict",
   SB043: "not_held",
+  SB044: "too_many_keys",
+  SB045: "transaction_aborted",
 } as const;
 
 type ClientErrorCode =
@@ -35,11 +39,12 @@ type ClientErrorCode =
   | "broker_closed"
   | "inside_transaction"
   | "transaction_ended"
-  | "transaction_aborted"
   | "request_timeout"
   | "dialog_error"
   | "no_reply"
-  | "no_dialog";
+  | "no_dialog"
+  | "no_handler"
+  | "deadline_exceeded";
 
 export type ErrorCode = (typeof KERNEL_ERRORS)[keyof typeof KERNEL_ERRORS] | ClientErrorCode;
 
@@ -63,4 +68,13 @@ export class SodaError extends Error {
     this.hint = details.hint;
     this.sqlstate = details.sqlstate;
   }
+}
+
+/** One line that says what went wrong, for anything that was thrown. */
+export function describeError(error: unknown): string {
+  if (!(error instanceof Error))
+    return typeof error === "string" ? error : inspect(error, { breakLength: Infinity });
+  // Node reports a refused connection to a name with two addresses as an AggregateError with no message.
+  if (error instanceof AggregateError && error.message === "") return describeError(error.errors[0]);
+  return error.message || error.name;
 }

@@ -1,0 +1,102 @@
+import { SodaError } from "../errors.js";
+import { type Kernel, readKernel } from "./kernel-files.js";
+import { BEGIN, type Session } from "./session.js";
+import { sqlstateOf } from "./translate-error.js";
+
+export interface Migration {
+  readonly outcome: "installed" | "upgraded" | "unchanged";
+  readonly version: string;
+}
+
+interface Installation {
+  version: string;
+  migrations: number;
+  digest: string;
+}
+
+// soda.lock_key('catalog', 0), which does not exist before the first install.
+const LOCK = "select pg_advisory_xact_lock(x'50DA000100000000'::bigint)";
+
+/** Installs or upgrades the `soda` schema in one transaction. An unchanged start runs no DDL. */
+export async function migrate(session: Session, { checkOnly = false } = {}): Promise<Migration> {
+  const kernel = readKernel();
+  let found = await readInstallation(session);
+  if (found && isCurrent(found, kernel)) return { outcome: "unchanged", version: found.version };
+  if (checkOnly) {
+    throw new SodaError(
+      "schema_mismatch",
+      `the soda schema is ${found ? `from version ${found.version}` : "not installed"}`,
+      {
+        hint: 'Run "soda migrate" as the role that owns the schema.',
+      },
+    );
+  }
+
+  await session.script(`${BEGIN}; ${LOCK}`);
+  found = await readInstallation(session);
+  if (found && isCurrent(found, kernel)) return { outcome: "unchanged", version: found.version };
+  if (!found) await createSchema(session);
+  await session.script(
+    [
+      "set local check_function_bodies = off;",
+      ...kernel.migrations.slice(found?.migrations),
+      kernel.routines,
+    ].join("\n"),
+  );
+  await session.call(
+    "update soda.broker set version = $1, migrations = $2, digest = $3",
+    [[kernel.version, kernel.migrations.length, kernel.digest]],
+    "unnamed",
+  );
+  await session.query("commit");
+  return { outcome: found ? "upgraded" : "installed", version: kernel.version };
+}
+
+async function readInstallation(session: Session): Promise<Installation | undefined> {
+  // A plain query, because a catalog cache could be older than the lock we have just waited for.
+  const { rowCount } = await session.script(
+    "select from pg_tables where schemaname = 'soda' and tablename = 'broker'",
+  );
+  if (rowCount === 0) return undefined;
+  return (await session.script<Installation>("select version, migrations, digest from soda.broker")).rows[0];
+}
+
+/** In a rolling deploy an older process leaves a newer kernel alone, as long as the tables are the same. */
+function isCurrent(found: Installation, kernel: Kernel): boolean {
+  if (found.migrations > kernel.migrations.length) {
+    throw new SodaError(
+      "schema_mismatch",
+      `the soda schema is from version ${found.version}, newer than ${kernel.version}`,
+      {
+        hint: "Upgrade the pg-soda package.",
+      },
+    );
+  }
+  const isNewer = found.version.localeCompare(kernel.version, "en", { numeric: true }) > 0;
+  return found.migrations === kernel.migrations.length && (found.digest === kernel.digest || isNewer);
+}
+
+async function createSchema(session: Session): Promise<void> {
+  const { rows } = await session.script(`
+    select current_setting('server_version_num')::int >= 150000 as recent, current_setting('server_version') as version,
+      current_setting('server_encoding') as encoding, exists (select from pg_namespace where nspname = 'soda') as present`);
+  const { recent, version, encoding, present } = rows[0] ?? {};
+  // SQL_ASCII converts nothing, so it too can hold any body.
+  if (!recent || !["UTF8", "SQL_ASCII"].includes(encoding)) {
+    throw new SodaError("database_unsupported", `this is PostgreSQL ${version} with encoding ${encoding}`, {
+      hint: "Use PostgreSQL 15 or later, and a database with encoding UTF8.",
+    });
+  }
+  if (present) return;
+  await session.script("create schema soda").catch((cause) => {
+    if (sqlstateOf(cause) !== "42501") throw cause;
+    throw new SodaError(
+      "database_unsupported",
+      `this role may not create the soda schema: ${cause.message}`,
+      {
+        hint: 'Grant it CREATE on the database, or have an administrator run "create schema soda authorization <role>".',
+        cause,
+      },
+    );
+  });
+}

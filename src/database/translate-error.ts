@@ -1,0 +1,30 @@
+import { describeError, KERNEL_ERRORS, SodaError } from "../errors.js";
+
+/** The SQLSTATE of a server error. Duck-typed, because the caller's `pg` may be another copy. */
+export function sqlstateOf(error: unknown): string | undefined {
+  const { code, severity } = (error ?? {}) as { code?: unknown; severity?: unknown };
+  return typeof code === "string" && typeof severity === "string" ? code : undefined;
+}
+
+/** Gives the kernel's errors their type. Any other error is the caller's own, and passes through. */
+export function translateError(error: unknown): unknown {
+  const sqlstate = sqlstateOf(error);
+  if (sqlstate === undefined || !(sqlstate in KERNEL_ERRORS)) return error;
+  const { message, hint = "" } = error as { message: string; hint?: string };
+  return new SodaError(KERNEL_ERRORS[sqlstate as keyof typeof KERNEL_ERRORS], message, {
+    hint,
+    sqlstate,
+    cause: error,
+  });
+}
+
+export function connectionLost(cause: unknown): SodaError {
+  return new SodaError("connection_lost", `the database connection was lost: ${describeError(cause)}`, {
+    hint: "A commit that was under way may or may not have happened. Check, then try again.",
+    cause,
+  });
+}
+
+export function hasCode(error: unknown, ...codes: SodaError["code"][]): error is SodaError {
+  return error instanceof SodaError && codes.includes(error.code);
+}

@@ -1,0 +1,122 @@
+import type { Contract, FollowUpsTo, InitiatorTypes, RepliesTo, TargetTypes } from "./contract.js";
+import type { Duration } from "./duration.js";
+import type { BodyOut, MessageType } from "./message-type.js";
+import type {
+  Addressee,
+  BodyAnd,
+  Dialog,
+  DialogOptions,
+  DialogTimerMessage,
+  EndMessage,
+  EndOptions,
+  ErrorMessage,
+  Message,
+  OpenDialog,
+  Poster,
+} from "./messaging.js";
+import type { Querier } from "./query.js";
+
+/** What the compiler knows about a service. */
+export interface Shape {
+  offered: Contract;
+  used: Contract;
+  /** What `ctx.state` holds, and what `ctx.setState` takes. */
+  state: unknown;
+  stateInput: unknown;
+}
+
+/** The transaction that a handler runs in. It ends when the handler returns. */
+export interface HandlerTransaction extends Querier, Poster {
+  /** Aborted at the deadline, or when the broker closes. */
+  readonly signal: AbortSignal;
+}
+
+export interface Context<S extends Shape = Shape, Reply extends MessageType = never>
+  extends HandlerTransaction {
+  /** The conversation group's id, and its key if it has one. */
+  readonly group: string;
+  readonly key: string | undefined;
+  /** 1 for the message's first attempt. */
+  readonly attempt: number;
+  readonly state: S["state"];
+  /** Replaces the group's state. Undefined clears it. */
+  setState(state: S["stateInput"]): Promise<void>;
+  /** Sends on the message's own dialog. */
+  reply<Type extends Reply>(type: Type, ...body: BodyAnd<Type, never>): Promise<void>;
+  /** Ends the message's own dialog. */
+  end(options?: EndOptions): Promise<void>;
+  /** Begins a dialog in this group, so that its replies arrive here. */
+  beginDialog<Used extends S["used"], Offered extends Contract>(
+    to: Offering<Offered, Used> | string,
+    contract: Used,
+    options?: DialogOptions,
+  ): Promise<OpenDialog<InitiatorTypes<Used>>>;
+  /** This group's open dialog on a contract. */
+  dialog<C extends S["offered"] | S["used"]>(contract: C): Dialog<SendableOn<S, C>>;
+  /** This group's open dialog with a name. */
+  dialog(name: string): Dialog<InitiatorTypes<S["used"]>>;
+  /** Sets or replaces a timer of the group, which outlives any one dialog. It arrives as `timer`. */
+  setTimer(name: string, timeout: Duration): Promise<void>;
+  clearTimer(name: string): Promise<void>;
+}
+
+/** A service, provided that it offers the contract. */
+export type Offering<Offered extends Contract, Wanted> = Addressee<Offered> &
+  ([Wanted] extends [Offered] ? unknown : { "does not offer the contract": never });
+
+type SendableOn<S extends Shape, C extends Contract> =
+  (C extends S["offered"] ? TargetTypes<C> : never) | (C extends S["used"] ? InitiatorTypes<C> : never);
+
+export type Incoming<S extends Shape> = InitiatorTypes<S["offered"]> | TargetTypes<S["used"]>;
+type Replies<S extends Shape, Type> = RepliesTo<S["offered"], Type> | FollowUpsTo<S["used"], Type>;
+
+export type IncomingMessage<S extends Shape, Type = Incoming<S>> = Type extends MessageType
+  ? Message<Type["name"], BodyOut<Type>, Replies<S, Type>>
+  : never;
+
+export type Handler<M, C> = (message: M, ctx: C) => unknown;
+
+/** One for each message type that can arrive. */
+export type MessageHandlers<S extends Shape> = {
+  [Type in Incoming<S> as Type["name"]]: Handler<IncomingMessage<S, Type>, Context<S, Replies<S, Type>>>;
+};
+
+export interface SystemHandlers<S extends Shape> {
+  /** The far side has ended a dialog. End this side here; with no handler, the runtime does. */
+  end?: Handler<EndMessage, Context<S>>;
+  /** A dialog has failed. End this side here; with no handler, the group is parked. */
+  error?: Handler<ErrorMessage, Context<S>>;
+  timer?: Handler<string, Context<S>>;
+  dialogTimer?: Handler<DialogTimerMessage<Outgoing<S>>, Context<S, Outgoing<S>>>;
+}
+
+type Outgoing<S extends Shape> = SendableOn<S, S["offered"] | S["used"]>;
+
+export interface BatchContext<S extends Shape = Shape> extends HandlerTransaction {
+  /** The context of one message of the batch, to reply to it or to use its group's state. */
+  for<M extends IncomingMessage<S>>(
+    message: M,
+  ): Context<S, Replies<S, Extract<Incoming<S>, { name: M["type"] }>>>;
+}
+
+export interface External<M = Message, C = Context, Result = unknown> {
+  /** Holds no transaction or connection, and runs at least once. The group waits for it. */
+  run(message: M, ctx: { readonly signal: AbortSignal; readonly attempt: number }): Result;
+  /** Runs in the transaction that acknowledges the message. */
+  commit?(result: Awaited<Result>, ctx: C & { readonly message: M }): unknown;
+}
+
+const EXTERNAL = Symbol.for("pg-soda.external");
+
+/** A handler for work outside the database, such as e-mail or HTTP. */
+export function external<M, C, Result>(steps: External<M, C, Result>): Handler<M, C> {
+  // A function, because only then does the compiler wait for the service's contracts to infer M.
+  const handler = () => {
+    throw new TypeError("an external handler is run by the broker, and only from a service's `on`");
+  };
+  return Object.assign(handler, { [EXTERNAL]: steps });
+}
+
+export function externalSteps(handler: unknown): External | undefined {
+  return (handler as { [EXTERNAL]?: External } | undefined)?.[EXTERNAL];
+}

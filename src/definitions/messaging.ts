@@ -1,0 +1,134 @@
+import type { Contract, InitiatorTypes, RepliesTo } from "./contract.js";
+import type { Duration } from "./duration.js";
+import type { BodyIn, BodyOut, MessageType } from "./message-type.js";
+
+/** A service as its senders see it. */
+export interface Addressee<Offered extends Contract = Contract> {
+  readonly name: string;
+  readonly contracts: readonly Offered[];
+}
+
+/** Your own open transaction: Soda's, or a `pg` client on which you have run BEGIN. */
+export interface TransactionOption {
+  // biome-ignore lint/suspicious/noExplicitAny: each driver types its results in its own way.
+  tx?: { query(text: string, values: any[]): Promise<{ rows: any[] }> } | undefined;
+}
+
+export interface PostOptions extends TransactionOption {
+  /** Posts to one key are handled in order, one transaction at a time. */
+  key?: string | undefined;
+}
+
+export interface Post<Type> {
+  key?: string | undefined;
+  body: BodyIn<Type>;
+}
+
+export interface DialogOptions extends TransactionOption {
+  /** A name by which the conversation group can find the dialog again. */
+  as?: string;
+  /** After this, both sides get an Error message. */
+  lifetime?: Duration;
+}
+
+export interface EndOptions extends TransactionOption {
+  /** Ends the dialog with an Error message. The code is above zero. */
+  error?: DialogError;
+  /** Removes this side and tells nobody. */
+  cleanup?: boolean;
+}
+
+export interface DialogError {
+  /** Negative when the broker raised it. */
+  code: number;
+  description: string;
+}
+
+/** The body may be left out for a type that has none. */
+export type BodyAnd<Type, Options> =
+  undefined extends BodyIn<Type>
+    ? [body?: BodyIn<Type>, options?: Options]
+    : [body: BodyIn<Type>, options?: Options];
+
+/** One side of a dialog. `Sendable` is what its contract lets this side send. */
+export interface Dialog<Sendable extends MessageType = MessageType> {
+  send<Type extends Sendable>(type: Type, ...rest: BodyAnd<Type, TransactionOption>): Promise<void>;
+  sendMany<Type extends Sendable>(
+    type: Type,
+    bodies: readonly BodyIn<Type>[],
+    options?: TransactionOption,
+  ): Promise<void>;
+  end(options?: EndOptions): Promise<void>;
+  /** Sets or replaces the dialog's one timer. It arrives as `dialogTimer`. */
+  setTimer(timeout: Duration, options?: TransactionOption): Promise<void>;
+  moveTo(group: string, options?: TransactionOption): Promise<void>;
+}
+
+export interface OpenDialog<Sendable extends MessageType = MessageType> extends Dialog<Sendable> {
+  readonly handle: string;
+}
+
+export interface Message<
+  Name extends string = string,
+  Body = unknown,
+  Sendable extends MessageType = MessageType,
+> {
+  /** The same on every attempt: use it to make a call to the outside world idempotent. */
+  readonly id: string;
+  readonly type: Name;
+  readonly body: Body;
+  /** A post's key. */
+  readonly key: string | undefined;
+  /** The conversation group's id. */
+  readonly group: string;
+  /** Undefined for a post. */
+  readonly dialog: OpenDialog<Sendable> | undefined;
+  /** Its place in the dialog, from 0. */
+  readonly sequence: number | undefined;
+  readonly enqueuedAt: Date;
+}
+
+export type MessageOf<Type, Sendable extends MessageType = MessageType> = Type extends MessageType
+  ? Message<Type["name"], BodyOut<Type>, Sendable>
+  : never;
+
+type OnDialog<Name extends string, Body> = Message<Name, Body, never> & {
+  readonly dialog: OpenDialog<never>;
+};
+
+/** The far side has ended the dialog. */
+export type EndMessage = OnDialog<"end", undefined>;
+/** The far side has ended the dialog with an error, or the broker has broken it off. */
+export type ErrorMessage = OnDialog<"error", DialogError>;
+export type DialogTimerMessage<Sendable extends MessageType = MessageType> = Message<
+  "dialogTimer",
+  undefined,
+  Sendable
+> & {
+  readonly dialog: OpenDialog<Sendable>;
+};
+/** A group's timer. The body is its name. */
+export type TimerMessage = Message<"timer", string, never>;
+export type SystemMessage = EndMessage | ErrorMessage | DialogTimerMessage | TimerMessage;
+
+/** The reply to a request, or nothing if the contract has none. */
+export type ReplyTo<Offered extends Contract, Type> = [RepliesTo<Offered, Type>] extends [never]
+  ? undefined
+  : BodyOut<RepliesTo<Offered, Type>>;
+
+/** The verbs that work the same on a broker, in a transaction and in a handler. */
+export interface Poster {
+  /** Sends one way. A post leaves no rows behind. */
+  post<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
+    to: Addressee<Offered> | string,
+    type: Type,
+    ...rest: BodyAnd<Type, PostOptions>
+  ): Promise<void>;
+  /** Posts them all, in order, or none. */
+  postMany<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
+    to: Addressee<Offered> | string,
+    type: Type,
+    posts: readonly Post<Type>[],
+    options?: TransactionOption,
+  ): Promise<void>;
+}

@@ -1,0 +1,167 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { SodaError } from "../errors.js";
+import type { Contract } from "./contract.js";
+import { checkCount } from "./count.js";
+import { type Duration, toMs } from "./duration.js";
+import type {
+  BatchContext,
+  Handler,
+  IncomingMessage,
+  MessageHandlers,
+  Shape,
+  SystemHandlers,
+} from "./handlers.js";
+import { checkName, type MessageType, messageType } from "./message-type.js";
+import type { Addressee } from "./messaging.js";
+import type { AnyRow } from "./query.js";
+
+/** The names under which the broker's own messages reach handlers. */
+export const SYSTEM_HANDLERS = ["end", "error", "timer", "dialogTimer"] as const;
+
+export const DEFAULT_RETRY: Service["retry"] = { attempts: 5, delayMs: 500, maxDelayMs: 3_600_000 };
+
+export interface StateQuery<Row> {
+  readonly sql: string;
+  /** For the compiler only: never set. */
+  readonly rows?: Row[];
+}
+
+/**
+ * Makes `ctx.state` the rows of your own query, fetched in the same round trip as the messages. The
+ * query finds its group with `soda.current_key()` or `soda.current_group()`.
+ */
+export function stateQuery<Row = AnyRow>(sql: string): StateQuery<Row> {
+  return { sql };
+}
+
+type StateSource = StandardSchemaV1 | StateQuery<unknown> | undefined;
+
+interface ShapeOf<Offered extends Contract, Used extends Contract, State> {
+  offered: Offered;
+  used: Used;
+  state: State extends StandardSchemaV1
+    ? StandardSchemaV1.InferOutput<State> | undefined
+    : State extends StateQuery<infer Row>
+      ? Row[]
+      : undefined;
+  stateInput: State extends StandardSchemaV1 ? StandardSchemaV1.InferInput<State> | undefined : never;
+}
+
+interface Settings {
+  /** The default is a queue with the service's own name. */
+  queue?: string;
+  /** The most readers the queue may have at once, counted across all processes. */
+  maxReaders?: number;
+  /** A failing message is tried `attempts` times, with a `delay` that doubles up to `maxDelay`. */
+  retry?: { attempts?: number; delay?: Duration; maxDelay?: Duration };
+  /** A handler that runs longer has failed. */
+  deadline?: Duration;
+}
+
+type Handling<S extends Shape> =
+  | { on?: MessageHandlers<S> & SystemHandlers<S>; onBatch?: undefined }
+  | { on?: SystemHandlers<S>; onBatch: Handler<IncomingMessage<S>[], BatchContext<S>> };
+
+export interface Service<Offered extends Contract = Contract, Used extends Contract = Contract>
+  extends Addressee<Offered> {
+  readonly uses: readonly Used[];
+  readonly queue: string | undefined;
+  readonly maxReaders: number | undefined;
+  readonly retry: { readonly attempts: number; readonly delayMs: number; readonly maxDelayMs: number };
+  readonly deadlineMs: number;
+  /** The message types that can arrive, by name. */
+  readonly incoming: ReadonlyMap<string, MessageType>;
+  readonly on: ReadonlyMap<string, Handler<unknown, unknown>>;
+  readonly onBatch: Handler<unknown, unknown> | undefined;
+  /** False for a service that is only declared here, to send to or to receive from by hand. */
+  readonly hasHandlers: boolean;
+  readonly stateType: MessageType | undefined;
+  readonly stateQuery: string | undefined;
+}
+
+export function service<
+  const Offered extends readonly Contract[] = [],
+  const Used extends readonly Contract[] = [],
+  State extends StateSource = undefined,
+>(
+  name: string,
+  definition?: Settings & {
+    /** The contracts on which others may begin a dialog with this service, or post to it. */
+    contracts?: Offered;
+    /** The contracts on which this service begins dialogs. */
+    uses?: Used;
+    /** A schema for state that Soda keeps for each group, or a `stateQuery`. */
+    state?: State;
+  } & NoInfer<Handling<ShapeOf<Offered[number], Used[number], State>>>,
+): Service<Offered[number], Used[number]>;
+export function service(name: string, definition: Definition = {}): Service {
+  checkName("service", name);
+  const { contracts = [], uses = [], state, on, onBatch, retry = {}, queue, maxReaders } = definition;
+  const refuse = (problem: string, hint: string) => {
+    throw new SodaError("invalid_definition", `service "${name}" ${problem}`, { hint });
+  };
+  if (![...contracts, ...uses].every((contract) => contract?.initiator)) {
+    refuse("lists something that is not a contract", "List values made by contract().");
+  }
+  const {
+    attempts = DEFAULT_RETRY.attempts,
+    delay = DEFAULT_RETRY.delayMs,
+    maxDelay = DEFAULT_RETRY.maxDelayMs,
+  } = retry;
+  checkCount(attempts, "retry.attempts");
+  if (state && "sql" in state && onBatch) {
+    refuse(
+      "has both a state query and onBatch",
+      "A state query reads one group: use on, or query the batch's rows.",
+    );
+  }
+
+  const types = [...contracts.flatMap((c) => c.initiator), ...uses.flatMap((c) => c.target)];
+  const incoming = new Map(types.map((type) => [type.name, type]));
+  const handlers = new Map(Object.entries(on ?? {}).filter(([, handler]) => handler !== undefined));
+  const expected = onBatch ? [] : [...incoming.keys()];
+  for (const type of incoming.keys()) {
+    if (isSystem(type))
+      refuse(`receives a message type named "${type}"`, "That name is reserved: rename the type.");
+    if (on && expected.includes(type) && !handlers.has(type))
+      refuse(`has no handler for "${type}"`, "Add it to on.");
+  }
+  for (const [type, handler] of handlers) {
+    if (typeof handler !== "function" || !(isSystem(type) || expected.includes(type))) {
+      refuse(
+        `cannot use on.${type}`,
+        `on takes functions named ${[...expected, ...SYSTEM_HANDLERS].join(", ")}.`,
+      );
+    }
+  }
+
+  return Object.freeze({
+    name,
+    contracts,
+    uses,
+    queue,
+    maxReaders,
+    retry: { attempts, delayMs: toMs(delay, "retry.delay"), maxDelayMs: toMs(maxDelay, "retry.maxDelay") },
+    // Node's timers hold 31 bits of milliseconds.
+    deadlineMs: Math.min(toMs(definition.deadline ?? "5m", "deadline"), 2 ** 31 - 1),
+    incoming,
+    on: handlers,
+    onBatch,
+    hasHandlers: on !== undefined || onBatch !== undefined,
+    stateType:
+      state && "~standard" in state ? messageType(`state of ${name}`.slice(0, 128), state) : undefined,
+    stateQuery: state && "sql" in state ? state.sql : undefined,
+  } as Service);
+}
+
+interface Definition extends Settings {
+  contracts?: readonly Contract[];
+  uses?: readonly Contract[];
+  state?: StateSource;
+  on?: object;
+  onBatch?: unknown;
+}
+
+export function isSystem(name: string): boolean {
+  return (SYSTEM_HANDLERS as readonly string[]).includes(name);
+}
