@@ -1,0 +1,158 @@
+import type { Database } from "../database/database.js";
+import { closed } from "../database/pool.js";
+import { BEGIN } from "../database/session.js";
+import type { Contract, InitiatorTypes } from "../definitions/contract.js";
+import { type Duration, toMs } from "../definitions/duration.js";
+import type { Addressee, BodyAnd, ReplyTo } from "../definitions/messaging.js";
+import type { AnyRow, QueryResult } from "../definitions/query.js";
+import type { Service } from "../definitions/service.js";
+import { SodaError } from "../errors.js";
+import { CHANNEL, type Channel, channelOf, interval, scalar } from "./channel.js";
+import { deploy } from "./deploy.js";
+import { Listener } from "./listener.js";
+import { issuePosts } from "./post.js";
+import { PostMerger } from "./post-merger.js";
+import { QUEUE_NAME, type ReceivedFrom, type ReceiveOptions, receive, sourceValues } from "./receive.js";
+import { Requests } from "./requests.js";
+import { Scope } from "./scope.js";
+import { allIssued } from "./send-order.js";
+import { inTransaction, isScript, Transaction, Verbs } from "./transaction.js";
+import { waitFor } from "./wait-for.js";
+
+/** A connection to a broker: everything but running handlers. */
+export class Client extends Verbs {
+  protected readonly listener: Listener;
+  protected closing = false;
+  readonly #merger: PostMerger;
+  readonly #requests: Requests;
+
+  constructor(protected readonly database: Database) {
+    const merger = new PostMerger(database.clients);
+    super(ownTransactions(database, merger));
+    this.#merger = merger;
+    this.listener = new Listener(database);
+    this.#requests = new Requests(database.clients, this.listener);
+  }
+
+  get engine(): "postgres" | "embedded" {
+    return this.database.engine.kind;
+  }
+
+  /** Creates or extends the definitions that the services need. Returns what it changed. */
+  async deploy(services: readonly Service[]): Promise<string[]> {
+    refuseSecondTransaction(this.database);
+    return this.database.clients.use((session) => deploy(session, services));
+  }
+
+  /** Runs SQL as its own transaction. Without values, the text may hold several statements. */
+  async query<Row = AnyRow>(sql: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
+    refuseSecondTransaction(this.database);
+    return this.database.clients.use((session) =>
+      isScript(sql, values) ? session.script<Row>(sql) : session.call<Row>(sql, [values ?? []], "unnamed"),
+    );
+  }
+
+  /** Commits when `work` resolves, and rolls back when it throws. */
+  async transaction<T>(work: (tx: Transaction) => T): Promise<Awaited<T>> {
+    refuseSecondTransaction(this.database);
+    return inTransaction(this.database, (scope) => work(new Transaction(scope)));
+  }
+
+  /** A whole dialog: sends one message, waits for the reply, ends, and returns the reply's body. */
+  async request<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
+    to: Addressee<Offered>,
+    type: Type,
+    ...[body, options]: BodyAnd<Type, { timeout?: Duration }>
+  ): Promise<ReplyTo<Offered, Type>> {
+    if (Scope.isInside(this.database) || (options && "tx" in options)) {
+      throw new SodaError("inside_transaction", "request() cannot be used inside a transaction", {
+        hint: "The message would leave only at commit. Begin a dialog, and handle its reply as a message.",
+      });
+    }
+    const timeoutMs = toMs(options?.timeout ?? "30s", "timeout");
+    return (await this.#requests.request(to, type, body, timeoutMs)) as ReplyTo<Offered, Type>;
+  }
+
+  /**
+   * Takes the messages of one group. With `work`, they are acknowledged only if it succeeds, in its
+   * transaction; with neither `work` nor `tx`, at once. While it waits it holds no connection.
+   */
+  async receive<Source extends Service | string>(
+    source: Source,
+    options: ReceiveOptions = {},
+    work?: (messages: ReceivedFrom<Source>[], tx: Transaction) => unknown,
+  ): Promise<ReceivedFrom<Source>[]> {
+    type Messages = ReceivedFrom<Source>[];
+    const home = this[CHANNEL];
+    if (options.tx) {
+      if (work)
+        throw new SodaError("invalid_argument", "receive() got both a tx and a function", {
+          hint: "Pass one.",
+        });
+      return (await receive(
+        channelOf(options, home),
+        source,
+        options,
+        interval(options.timeout, "timeout"),
+      )) as Messages;
+    }
+    refuseSecondTransaction(this.database);
+    const deadline = performance.now() + toMs(options.timeout ?? 0, "timeout");
+    const look = () =>
+      inTransaction(this.database, async (scope) => {
+        if (this.closing) throw closed();
+        // A zero timeout passes over a locked group, where none would wait for it.
+        const patience = options.timeout === undefined ? undefined : "0";
+        const messages = (await receive(scope, source, options, patience, work ? scope : home)) as Messages;
+        if (messages.length === 0) return undefined;
+        await work?.(messages, new Transaction(scope));
+        return messages;
+      });
+    const first = await look();
+    if (first || performance.now() >= deadline) return first ?? [];
+
+    const sql = `select queue_id from soda.queues where name = ${QUEUE_NAME}`;
+    const doorbell = this.listener.doorbell(Number(await scalar(home.query(sql, sourceValues(source)))));
+    return (await this.whileWaiting(() => waitFor(doorbell, () => deadline - performance.now(), look))) ?? [];
+  }
+
+  /** Wraps a wait for messages, which may depend on timers or schema checks. */
+  protected whileWaiting<T>(wait: () => Promise<T>): Promise<T> {
+    return wait();
+  }
+
+  protected async disconnect(graceMs: number): Promise<void> {
+    this.closing = true;
+    this.#requests.close();
+    await allIssued(this[CHANNEL]);
+    await Promise.all([this.#merger.drained(), this.listener.close()]);
+    await this.database.close(graceMs);
+  }
+}
+
+/** The channel on which each verb is a transaction of its own. */
+function ownTransactions(database: Database, merger: PostMerger): Channel {
+  return {
+    track: (verb) => verb,
+    admit: () => refuseSecondTransaction(database),
+    query: (sql, values) => database.clients.query(sql, values),
+    post(posts) {
+      if (posts.wires.length === 1) return merger.add(posts);
+      return database.clients.use((session) => {
+        session.send(BEGIN);
+        return Promise.all([issuePosts(session, posts), session.query("commit")]);
+      });
+    },
+  };
+}
+
+function refuseSecondTransaction(database: Database): void {
+  if (!database.singleSession || !Scope.isInside(database)) return;
+  throw new SodaError(
+    "inside_transaction",
+    "the embedded engine has one session, and this code is already using it",
+    {
+      hint: "Use the handler's ctx, or the tx of broker.transaction(), in place of the broker.",
+    },
+  );
+}

@@ -1,0 +1,82 @@
+import type { Duration } from "../definitions/duration.js";
+import type { MessageType } from "../definitions/message-type.js";
+import type { Dialog, DialogOptions, EndOptions, TransactionOption } from "../definitions/messaging.js";
+import { type Channel, channelOf, interval, scalar, typeAndBodies } from "./channel.js";
+import { inCallOrder } from "./send-order.js";
+
+/** A handle, or the group's dialog with a name or on a contract. The kernel looks it up as it is used. */
+type Address = [handle: string] | [handle: null, group: string, name: string | null, contract: string | null];
+
+const HANDLE = "case when $2::uuid is null then $1::uuid else soda.find_dialog($2, $3, $4) end";
+const on = (call: string) => `select d.handle, soda.${call} from (select ${HANDLE} as handle offset 0) d`;
+const SEND = `select soda.send_many(${HANDLE}, $5, $6::bytea[], $7)`;
+const END = on("end_conversation(d.handle, $5, $6, $7)");
+const MOVE = on("move_conversation(d.handle, $5)");
+const SET_TIMER = `select soda.begin_conversation_timer(${HANDLE}, $5)`;
+
+export class DialogHandle implements Dialog {
+  readonly handle: string;
+  readonly #channel: Channel;
+  readonly #address: unknown[];
+
+  constructor(channel: Channel, ...[handle, group, name, contract]: Address) {
+    this.handle = handle as string;
+    this.#channel = channel;
+    this.#address = [handle, group, name, contract];
+  }
+
+  send(type: MessageType, body?: unknown, options?: TransactionOption): Promise<void> {
+    return this.sendMany(type, [body], options);
+  }
+
+  sendMany(type: MessageType, bodies: readonly unknown[], options?: TransactionOption): Promise<void> {
+    const channel = channelOf(options, this.#channel);
+    return inCallOrder(channel, { type, bodies }, async (wires) => {
+      await channel.query(SEND, [...this.#address, ...typeAndBodies(type, wires)]);
+    });
+  }
+
+  end({ error, cleanup = false, tx }: EndOptions = {}): Promise<void> {
+    return this.#leave(END, [error?.code, error?.description, cleanup], { tx });
+  }
+
+  moveTo(group: string, options?: TransactionOption): Promise<void> {
+    return this.#leave(MOVE, [group], options);
+  }
+
+  setTimer(timeout: Duration, options?: TransactionOption): Promise<void> {
+    const channel = channelOf(options, this.#channel);
+    return inCallOrder(channel, undefined, async () => {
+      await channel.query(SET_TIMER, [...this.#address, interval(timeout, "timeout")]);
+    });
+  }
+
+  #leave(sql: string, values: unknown[], options?: TransactionOption): Promise<void> {
+    const channel = channelOf(options, this.#channel);
+    return inCallOrder(channel, undefined, async () => {
+      const handle = await scalar(channel.query(sql, [...this.#address, ...values]));
+      channel.left?.(handle, sql === MOVE ? "moved" : "ended");
+    });
+  }
+}
+
+export interface RelatedDialogOptions extends DialogOptions {
+  /** The conversation group to join. One that does not exist is created. */
+  group?: string | undefined;
+  /** Joins the group of this key of the initiating service. */
+  key?: string | undefined;
+}
+
+/** The dialog stays on the channel it was asked of, so it can outlive the `tx` that began it. */
+export function beginDialog(
+  home: Channel,
+  names: [from: string, to: string, contract: string],
+  options: RelatedDialogOptions = {},
+): Promise<DialogHandle> {
+  const channel = channelOf(options, home);
+  return inCallOrder(channel, undefined, async () => {
+    const values = [...names, options.group, interval(options.lifetime, "lifetime"), options.as, options.key];
+    const sql = "select soda.begin_dialog($1, $2, $3, $4, $5, name => $6, key => $7)";
+    return new DialogHandle(home, await scalar<string>(channel.query(sql, values)));
+  });
+}

@@ -1,0 +1,74 @@
+import type { Database } from "../database/database.js";
+import type { Session } from "../database/session.js";
+import { Doorbell } from "./doorbell.js";
+
+const PING_MS = 5_000;
+
+/** The one connection on which a process hears that there may be work. It is only ever a hint. */
+export class Listener {
+  /** Called for notifications that are not about one queue. */
+  onSignal: ((signal: string) => void) | undefined;
+  readonly #doorbells = new Map<string, Doorbell>();
+  #session: Promise<Session> | undefined;
+  #closed = false;
+
+  constructor(private readonly database: Database) {}
+
+  doorbell(queueId: number): Doorbell {
+    const doorbell = this.#doorbells.get(String(queueId)) ?? new Doorbell(queueId, this);
+    this.#doorbells.set(String(queueId), doorbell);
+    return doorbell;
+  }
+
+  /** Connects on first use, and again after a loss. */
+  session(): Promise<Session> {
+    if (this.#closed) return Promise.reject(new Error("the listener is closed"));
+    this.#session ??= this.#connect().catch((error) => {
+      this.#session = undefined;
+      throw error;
+    });
+    return this.#session;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const doorbell of this.#doorbells.values()) doorbell.close();
+    const session = await this.#session?.catch(() => undefined);
+    session?.keepProcessAlive(true);
+    await session?.client.end();
+  }
+
+  async #connect(): Promise<Session> {
+    const session = await this.database.openSession();
+    const { client } = session;
+    // Whoever waits on a doorbell has a timer of its own to keep the process alive.
+    session.keepProcessAlive(false);
+    client.on("notification", ({ channel, payload = "" }) => {
+      if (channel !== "soda") return;
+      if (/^\d/.test(payload)) this.#doorbells.get(payload)?.notified();
+      else this.onSignal?.(payload);
+    });
+    const ping = this.database.singleSession ? undefined : keepChecking(session);
+    client.once("end", () => {
+      clearInterval(ping);
+      this.#session = undefined;
+      for (const doorbell of this.#doorbells.values()) doorbell.reset();
+    });
+    // Through a pooler, LISTEN would stay behind on a session that is someone else's next.
+    if (!session.pooled) await session.query("listen soda");
+    return session;
+  }
+}
+
+/** A connection that a firewall has dropped stays silent, just as an idle one does. */
+function keepChecking(session: Session): NodeJS.Timeout {
+  let answered = true;
+  return setInterval(() => {
+    if (!answered) session.client.connection.stream.destroy();
+    answered = false;
+    session.query("select").then(
+      () => (answered = true),
+      () => {},
+    );
+  }, PING_MS).unref();
+}

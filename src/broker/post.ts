@@ -1,0 +1,48 @@
+import { textArray } from "../database/binary-array.js";
+import type { MessageType } from "../definitions/message-type.js";
+import type { Queryable } from "../definitions/query.js";
+import { SodaError } from "../errors.js";
+import type { Wire } from "../validation/body-codec.js";
+import { typeAndBodies } from "./channel.js";
+
+/** Posts of one type to one service, encoded. */
+export interface Posts {
+  readonly service: string;
+  readonly type: MessageType;
+  readonly keys: (string | undefined)[];
+  readonly wires: Wire[];
+}
+
+// Far below the protocol's gigabyte, and enough that a statement's own cost disappears.
+const MAX_POSTS = 10_000;
+export const MAX_BYTES = 16 * 1024 * 1024;
+
+export function checkKey(key: unknown): string | undefined {
+  if (key === undefined || key === null) return undefined;
+  // Half a surrogate pair would be stored as U+FFFD, and so join another key.
+  if (typeof key === "string" && !/[\0\p{Surrogate}]/u.test(key)) return key;
+  throw new SodaError(
+    "invalid_argument",
+    `the key is ${typeof key === "string" ? "not valid text" : `a ${typeof key}`}`,
+    {
+      hint: "Pass a string with no zero byte, such as String(id).",
+    },
+  );
+}
+
+/** Issues the posts at once, as statements of bounded size. The caller supplies the transaction. */
+export function issuePosts(to: Queryable, { service, type, keys, wires }: Posts): Promise<unknown> {
+  const statements = [];
+  for (let start = 0, end = 0; start < wires.length; start = end) {
+    for (let bytes = 0; end < wires.length && end - start < MAX_POSTS && bytes < MAX_BYTES; end++) {
+      bytes += wires[end]?.length ?? 0;
+    }
+    const values = [
+      service,
+      textArray(keys.slice(start, end)),
+      ...typeAndBodies(type, wires.slice(start, end)),
+    ];
+    statements.push(to.query("select soda.post_many($1, $2::text[], $3, $4::bytea[], $5)", values));
+  }
+  return Promise.all(statements);
+}

@@ -1,0 +1,61 @@
+import type { Contract, InitiatorTypes, TargetTypes } from "../definitions/contract.js";
+import type { Duration } from "../definitions/duration.js";
+import type { Message, MessageOf, SystemMessage, TransactionOption } from "../definitions/messaging.js";
+import type { Service } from "../definitions/service.js";
+import type { Channel } from "./channel.js";
+import { decode, type Received, shortTypeName, toMessage } from "./received.js";
+
+export interface ReceiveOptions extends TransactionOption {
+  /** The default is all of the group's messages. */
+  top?: number;
+  /** Only from this dialog, given its handle. */
+  dialog?: string;
+  /** Only from this conversation group. */
+  group?: string;
+  /** How long to wait for a message. The default is not at all. */
+  timeout?: Duration;
+}
+
+/** A service gives decoded bodies. The name of a queue gives the stored bytes. */
+export type ReceivedFrom<Source> =
+  | SystemMessage
+  | (Source extends Service<infer Offered extends Contract, infer Used extends Contract>
+      ? MessageOf<InitiatorTypes<Offered> | TargetTypes<Used>>
+      : Message<string, Buffer | undefined>);
+
+/** The name of the queue that $1 names as a queue, or else $2 as a service. */
+export const QUEUE_NAME = "coalesce($1, soda.queue_of($2))";
+
+export function sourceValues(source: Service | string): [queue: string | null, service: string | null] {
+  return typeof source === "string" ? [source, null] : [null, source.name];
+}
+
+const RECEIVE = `
+  select queuing_order::text as id, message_type_name as type, message_body as wire, message_key as key,
+    conversation_group_id as group, conversation_handle as handle, message_sequence_number::text as sequence,
+    extract(epoch from message_enqueue_time)::text as "enqueuedAt"
+  from soda.receive(${QUEUE_NAME}, $3, $4, $5, $6)`;
+
+/** Takes one group's messages. `timeout` is an interval that the server waits for. */
+export async function receive(
+  channel: Channel,
+  source: Service | string,
+  { top, dialog, group }: ReceiveOptions,
+  timeout: string | undefined,
+  dialogChannel: Channel = channel,
+): Promise<Message[]> {
+  const { rows } = await channel.query(RECEIVE, [...sourceValues(source), top, dialog, group, timeout]);
+  return Promise.all(
+    (rows as Received[]).map(async (row) => {
+      const received = { ...row, type: shortTypeName(row.type) };
+      const definition = typeof source === "string" ? undefined : source.incoming.get(received.type);
+      try {
+        return toMessage(received, await decode(received, definition), dialogChannel);
+      } catch (error) {
+        // The caller never gets these messages, so it must not be able to commit their removal.
+        await channel.query("select soda.abort('a received body could not be decoded')", []).catch(() => {});
+        throw error;
+      }
+    }),
+  );
+}

@@ -1,0 +1,123 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { Database } from "../database/database.js";
+import type { Call } from "../database/flight.js";
+import type { Session } from "../database/session.js";
+import { sqlstateOf } from "../database/translate-error.js";
+import type { AnyRow, QueryResult } from "../definitions/query.js";
+import { describeError, SodaError } from "../errors.js";
+
+const current = new AsyncLocalStorage<Scope>();
+
+const ENDS_TRANSACTION =
+  /^(?:[\s;]|--.*\n|\/\*[\s\S]*?\*\/)*(?:commit|end|abort|rollback(?!\s+(?:(?:work|transaction)\s+)?to\b)|prepare\s+transaction)\b/i;
+
+/** The stretch of a transaction that is lent to the user's code: one handler, or one `transaction` call. */
+export class Scope {
+  open = true;
+  readonly #unwatched = new Set<Watched<unknown>>();
+  #controller: AbortController | undefined;
+
+  constructor(
+    readonly database: Database,
+    readonly session: Session,
+  ) {}
+
+  /** Whether the running code was called from an open transaction on this database. */
+  static isInside(database: Database): boolean {
+    const scope = current.getStore();
+    return scope?.open === true && scope.database === database;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    return this.#controller.signal;
+  }
+
+  /** Resolves only if `work` succeeded, and so did all that it started. */
+  async run<T>(work: () => T): Promise<Awaited<T>> {
+    try {
+      const result = await current.run(this, work);
+      // A verb that nobody awaited must not fail unseen, or be left out of the commit.
+      for (const verb of this.#unwatched) if (!verb.watched) await verb;
+      while (this.session.busy) await this.session.idle();
+      if (this.open && this.session.failure) throw this.session.failure.error;
+      return result;
+    } finally {
+      this.open = false;
+    }
+  }
+
+  abort(reason: unknown): void {
+    this.open = false;
+    this.#controller ??= new AbortController();
+    this.#controller.abort(reason);
+  }
+
+  /** Runs the user's SQL. A failure aborts the transaction, so `run` sees it even if nobody awaits. */
+  call<Row>(
+    sql: string,
+    valueLists: readonly (readonly unknown[])[],
+    mode: Call["mode"] | "script",
+  ): Promise<QueryResult<Row>> {
+    if (!this.open) return Promise.reject(ended());
+    if (ENDS_TRANSACTION.test(sql)) return Promise.reject(notYoursToEnd());
+    const result =
+      mode === "script" ? this.session.script<Row>(sql) : this.session.call<Row>(sql, valueLists, mode);
+    result.catch((error) => {
+      // A value that cannot be sent never reached the server, which therefore has not aborted.
+      if (this.open && sqlstateOf(error) === undefined && !(error instanceof SodaError)) {
+        this.session.send("select soda.abort($1)", [
+          `a parameter could not be sent: ${describeError(error)}`,
+        ]);
+      }
+    });
+    return result;
+  }
+
+  /** Runs the kernel's SQL. */
+  query(sql: string, values: readonly unknown[]): Promise<QueryResult<AnyRow>> {
+    return this.open ? this.session.query(sql, values) : Promise.reject(ended());
+  }
+
+  track<T>(verb: Promise<T>): Promise<T> {
+    if (!this.open) return verb;
+    const watched = new Watched<T>((resolve, reject) => verb.then(resolve, reject));
+    Promise.prototype.then.call(
+      watched,
+      () => this.#unwatched.delete(watched),
+      () => {},
+    );
+    this.#unwatched.add(watched);
+    return watched;
+  }
+}
+
+/** A promise that knows whether anyone has asked for its outcome. */
+class Watched<T> extends Promise<T> {
+  watched = false;
+
+  static override get [Symbol.species]() {
+    return Promise;
+  }
+
+  // biome-ignore lint/suspicious/noThenProperty: it is a promise.
+  override then<A = T, B = never>(
+    fulfilled?: ((value: T) => A | PromiseLike<A>) | null,
+    rejected?: ((reason: unknown) => B | PromiseLike<B>) | null,
+  ): Promise<A | B> {
+    this.watched = true;
+    return super.then(fulfilled, rejected);
+  }
+}
+
+export function ended(): SodaError {
+  return new SodaError("transaction_ended", "this transaction is over", {
+    hint: "Await all work before the handler returns. To use a dialog later, keep its handle and call broker.dialog().",
+  });
+}
+
+function notYoursToEnd(): SodaError {
+  return new SodaError("invalid_argument", "a statement may not end the transaction that Soda opened", {
+    hint: "Return to commit, or throw to roll back.",
+  });
+}

@@ -1,0 +1,90 @@
+import type { Database } from "../database/database.js";
+import { BEGIN } from "../database/session.js";
+import type { Contract, InitiatorTypes } from "../definitions/contract.js";
+import type { Offering } from "../definitions/handlers.js";
+import type { MessageType } from "../definitions/message-type.js";
+import type { OpenDialog } from "../definitions/messaging.js";
+import type { AnyRow, Querier, QueryResult } from "../definitions/query.js";
+import type { Service } from "../definitions/service.js";
+import { SodaError } from "../errors.js";
+import { CHANNEL, interval, nameOf } from "./channel.js";
+import { beginDialog, DialogHandle, type RelatedDialogOptions } from "./dialog.js";
+import { type ReceivedFrom, type ReceiveOptions, receive } from "./receive.js";
+import { Scope } from "./scope.js";
+import { Sender } from "./sender.js";
+
+/** The verbs of a broker and of a transaction. */
+export class Verbs extends Sender {
+  /** Creates the initiator's side. The target hears of it with the first message. */
+  beginDialog<Used extends Contract, Offered extends Contract>(
+    from: Service | string,
+    to: Offering<Offered, Used> | string,
+    contract: Used,
+    options?: RelatedDialogOptions,
+  ): Promise<OpenDialog<InitiatorTypes<Used>>> {
+    return beginDialog(this[CHANNEL], [nameOf(from), nameOf(to), nameOf(contract)], options);
+  }
+
+  /** A dialog that was begun or received earlier, by its handle. */
+  dialog<Sendable extends MessageType = MessageType>(handle: string): OpenDialog<Sendable> {
+    return new DialogHandle(this[CHANNEL], handle);
+  }
+}
+
+export class Transaction extends Verbs implements Querier {
+  readonly #scope: Scope;
+
+  constructor(scope: Scope) {
+    super(scope);
+    this.#scope = scope;
+  }
+
+  /** Without values, the text may hold several statements. */
+  query<Row = AnyRow>(sql: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
+    return this.#scope.call(sql, [values ?? []], isScript(sql, values) ? "script" : "unnamed");
+  }
+
+  queryMany<Row = AnyRow>(
+    sql: string,
+    valueLists: readonly (readonly unknown[])[],
+  ): Promise<QueryResult<Row>> {
+    return this.#scope.call(sql, valueLists, "unnamed");
+  }
+
+  /** Takes the messages of one group, and keeps the group locked until the transaction ends. */
+  async receive<Source extends Service | string>(
+    source: Source,
+    options: ReceiveOptions = {},
+  ): Promise<ReceivedFrom<Source>[]> {
+    return (await receive(
+      this.#scope,
+      source,
+      options,
+      interval(options.timeout, "timeout"),
+    )) as ReceivedFrom<Source>[];
+  }
+}
+
+export function isScript(sql: string, values: readonly unknown[] | undefined): boolean {
+  return !values?.length && sql.includes(";");
+}
+
+/** Commits if `work` succeeds, and rolls back if it throws. */
+export function inTransaction<T>(database: Database, work: (scope: Scope) => T): Promise<Awaited<T>> {
+  return database.clients.use(async (session): Promise<Awaited<T>> => {
+    await session.query(BEGIN);
+    const scope = new Scope(database, session);
+    const result = await scope.run(() => work(scope));
+    // COMMIT of an aborted transaction answers ROLLBACK, with no error.
+    if ((await session.query("commit")).command !== "COMMIT") {
+      throw new SodaError(
+        "transaction_aborted",
+        "the transaction was rolled back, because a statement in it failed",
+        {
+          hint: "Let the error of that statement propagate, or roll back to a savepoint.",
+        },
+      );
+    }
+    return result;
+  });
+}
