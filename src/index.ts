@@ -1,0 +1,55 @@
+import { Database } from "./database/database.js";
+import { type Location, openEngine } from "./database/engine.js";
+import { migrate } from "./database/migrate.js";
+import { checkCount } from "./definitions/count.js";
+import { type Log, logToStderr } from "./log.js";
+import { Broker } from "./runtime/broker.js";
+
+export type { RelatedDialogOptions } from "./broker/dialog.js";
+export type { ReceivedFrom, ReceiveOptions } from "./broker/receive.js";
+export { RequestError } from "./broker/requests.js";
+export type { Transaction } from "./broker/transaction.js";
+export { type Contract, contract } from "./definitions/contract.js";
+export type { Duration } from "./definitions/duration.js";
+export { type BatchContext, type Context, external } from "./definitions/handlers.js";
+export {
+  type BodyIn,
+  type BodyOut,
+  jsonSchema,
+  type MessageType,
+  messageType,
+} from "./definitions/message-type.js";
+export type * from "./definitions/messaging.js";
+export type { QueryResult } from "./definitions/query.js";
+export { type Service, service, stateQuery } from "./definitions/service.js";
+export { type ErrorCode, SodaError } from "./errors.js";
+export type { Log, LogEntry } from "./log.js";
+export type { Broker, StartOptions } from "./runtime/broker.js";
+
+export interface ConnectOptions extends Location {
+  /** False only checks the schema, and leaves installing or upgrading it to `soda migrate`. */
+  migrate?: boolean | undefined;
+  /** The most connections for this process's own calls. */
+  connections?: number | undefined;
+  /** The most connections for all of this process's readers together. */
+  readerConnections?: number | undefined;
+  /** Gets handlers' failures and background trouble. The default writes to standard error. */
+  log?: Log | undefined;
+}
+
+/** Opens `url` or `dataDir`. With neither: `DATABASE_URL`, or else the embedded engine in `.soda/`. */
+export async function connect(options: ConnectOptions = {}): Promise<Broker> {
+  const { connections = 10, readerConnections = 32, log = logToStderr } = options;
+  checkCount(connections, "connections");
+  checkCount(readerConnections, "readerConnections");
+  const database = new Database(await openEngine(options), log, { connections, readerConnections });
+  try {
+    const migration = await database.clients.use((session) =>
+      migrate(session, { checkOnly: options.migrate === false }),
+    );
+    return new Broker(database, migration);
+  } catch (error) {
+    await database.close(1_000);
+    throw error;
+  }
+}

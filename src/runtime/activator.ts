@@ -1,0 +1,88 @@
+import type { Listener } from "../broker/listener.js";
+import type { Service } from "../definitions/service.js";
+import { Crew } from "./crew.js";
+import { Pacing } from "./pacing.js";
+import { ProcedureReader } from "./procedure-reader.js";
+import { read } from "./reader.js";
+import type { Station } from "./station.js";
+
+const DEFAULT_READERS = 8;
+/** Batches are large, so a few keep both this process and the server busy. */
+const DEFAULT_BATCH_READERS = 4;
+
+interface SurveyedQueue {
+  id: number;
+  name: string;
+  services: string[];
+  ready: boolean;
+  procedure_readers: number | null;
+}
+
+interface Posting {
+  readonly services: Map<string, Service>;
+  readonly handlers: Crew;
+  readonly procedure: Crew;
+}
+
+/** Keeps a crew on each queue that has handlers in this process, or an activated procedure. */
+export class Activator {
+  readonly #started = new Map<string, { service: Service; readers: number }>();
+  readonly #postings = new Map<number, Posting>();
+
+  constructor(
+    private readonly shared: Omit<Station, "queue" | "services">,
+    private readonly listener: Listener,
+  ) {}
+
+  get serviceNames(): string[] {
+    return [...this.#started.keys()];
+  }
+
+  add(service: Service, readers = service.onBatch ? DEFAULT_BATCH_READERS : DEFAULT_READERS): void {
+    this.#started.set(service.name, { service, readers });
+  }
+
+  /** Follows changes to the catalog, and wakes the crews that have work. Returns whether any has. */
+  async survey(): Promise<boolean> {
+    const { rows } = await this.shared.database.upkeep.query<SurveyedQueue>("select * from soda.survey($1)", [
+      this.serviceNames,
+    ]);
+    if (this.shared.supervisor.stopping) return false;
+    for (const { handlers, procedure } of this.#postings.values()) handlers.max = procedure.max = 0;
+    for (const queue of rows) {
+      const { services, handlers, procedure } = this.#postings.get(queue.id) ?? this.#open(queue);
+      const started = queue.services.flatMap((name) => this.#started.get(name) ?? []);
+      services.clear();
+      for (const { service } of started) services.set(service.name, service);
+      handlers.max = Math.max(0, ...started.map(({ readers }) => readers));
+      procedure.max = queue.procedure_readers ?? 0;
+      for (const crew of [handlers, procedure]) {
+        if (queue.ready) crew.wake();
+        else if (crew.max > 0) crew.rest();
+      }
+    }
+    return rows.some(({ ready }) => ready);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(
+      [...this.#postings.values()].flatMap(({ handlers, procedure }) => [handlers.stop(), procedure.stop()]),
+    );
+  }
+
+  #open({ id, name }: SurveyedQueue): Posting {
+    const services = new Map<string, Service>();
+    const station = { ...this.shared, queue: name, services };
+    const doorbell = this.listener.doorbell(id);
+    const pacing = new Pacing();
+    const procedure = new ProcedureReader(station, id);
+    const { log } = station.database;
+    const posting = {
+      services,
+      handlers: new Crew(name, doorbell, log, (progress) => read(station, pacing, progress)),
+      procedure: new Crew(name, doorbell, log, (progress) => procedure.read(progress)),
+    };
+    this.#postings.set(id, posting);
+    return posting;
+  }
+}

@@ -1,0 +1,156 @@
+import { CHANNEL, type Channel, interval, nameOf } from "../broker/channel.js";
+import { beginDialog, DialogHandle } from "../broker/dialog.js";
+import { decode } from "../broker/received.js";
+import type { Scope } from "../broker/scope.js";
+import { inCallOrder } from "../broker/send-order.js";
+import { Sender } from "../broker/sender.js";
+import type { Contract } from "../definitions/contract.js";
+import type { Duration } from "../definitions/duration.js";
+import type { HandlerTransaction } from "../definitions/handlers.js";
+import type { MessageType } from "../definitions/message-type.js";
+import type { Addressee, Dialog, DialogOptions, EndOptions, Message } from "../definitions/messaging.js";
+import type { QueryResult } from "../definitions/query.js";
+import type { Service } from "../definitions/service.js";
+import { SodaError } from "../errors.js";
+import type { Claimed } from "./claim.js";
+import type { Effects } from "./effects.js";
+
+/** Handlers run the same few statements over and over, so theirs are prepared. */
+export class HandlerBase extends Sender implements HandlerTransaction {
+  readonly #scope: Scope;
+
+  constructor(scope: Scope, channel: Channel) {
+    super(channel);
+    this.#scope = scope;
+  }
+
+  get signal(): AbortSignal {
+    return this.#scope.signal;
+  }
+
+  query = <Row>(sql: string, values: readonly unknown[] = []): Promise<QueryResult<Row>> =>
+    this.#scope.call(sql, [values], "prepared");
+
+  queryMany = <Row>(sql: string, valueLists: readonly (readonly unknown[])[]): Promise<QueryResult<Row>> =>
+    this.#scope.call(sql, valueLists, "prepared");
+}
+
+/** The `ctx` of one message. `Context` in the definitions gives it its types. */
+export class MessageContext extends HandlerBase {
+  readonly group: string;
+  readonly attempt: number;
+  readonly #service: Service;
+  readonly #claimed: Claimed;
+  readonly #effects: Effects;
+
+  constructor(
+    scope: Scope,
+    channel: Channel,
+    service: Service,
+    claimed: Claimed,
+    readonly message: Message,
+    effects: Effects,
+  ) {
+    super(scope, channel);
+    this.group = claimed.group;
+    this.attempt = claimed.attempts + 1;
+    this.#service = service;
+    this.#claimed = claimed;
+    this.#effects = effects;
+  }
+
+  get key(): string | undefined {
+    return this.message.key;
+  }
+
+  get state(): unknown {
+    return this.#effects.states.get(this.group);
+  }
+
+  setState(state: unknown): Promise<void> {
+    const type = this.#service.stateType;
+    const channel = this[CHANNEL];
+    return inCallOrder(
+      channel,
+      type && state !== undefined ? { type, bodies: [state] } : undefined,
+      async ([wire]) => {
+        if (!type) {
+          throw new SodaError("invalid_definition", `service "${this.#service.name}" has no state schema`, {
+            hint: "Give it one: service(name, { state: schema }).",
+          });
+        }
+        await channel.query("select soda.set_group_state($1, $2, $3, $4)", [
+          this.#service.name,
+          this.group,
+          wire,
+          this.key,
+        ]);
+        this.#effects.states.set(
+          this.group,
+          wire ? await decode({ type: type.name, wire }, type) : undefined,
+        );
+      },
+    );
+  }
+
+  reply(type: MessageType, body?: unknown): Promise<void> {
+    return this.message.dialog?.send(type, body) ?? this.#noDialog("reply to");
+  }
+
+  end(options?: EndOptions): Promise<void> {
+    return this.message.dialog?.end(options) ?? this.#noDialog("end");
+  }
+
+  beginDialog(to: Addressee | string, contract: Contract, options?: DialogOptions): Promise<DialogHandle> {
+    const related = { ...options, group: this.group, key: this.key };
+    return beginDialog(this[CHANNEL], [this.#service.name, nameOf(to), nameOf(contract)], related);
+  }
+
+  dialog(which: Contract | string): Dialog {
+    if (typeof which === "string") return new DialogHandle(this[CHANNEL], null, this.group, which, null);
+    if (this.message.dialog && this.#claimed.contract === which.name) return this.message.dialog;
+    return new DialogHandle(this[CHANNEL], null, this.group, null, which.name);
+  }
+
+  setTimer(name: string, timeout: Duration): Promise<void> {
+    return this.#changeTimer(name, () => interval(timeout ?? Number.NaN, "timeout"));
+  }
+
+  clearTimer(name: string): Promise<void> {
+    return this.#changeTimer(name, () => undefined);
+  }
+
+  #changeTimer(name: string, timeout: () => string | undefined): Promise<void> {
+    const channel = this[CHANNEL];
+    return inCallOrder(channel, undefined, async () => {
+      const values = [this.#service.name, this.group, name, timeout(), this.key];
+      await channel.query("select soda.set_group_timer($1, $2, $3, $4, $5)", values);
+      this.#effects.timerChanged(this.group, name);
+    });
+  }
+
+  #noDialog(verb: string): Promise<never> {
+    const error = new SodaError(
+      "no_dialog",
+      `there is no dialog to ${verb}: "${this.message.type}" did not come on one`,
+      {
+        hint: "Check message.dialog first: a post or a group timer has none.",
+      },
+    );
+    return this[CHANNEL].track(Promise.reject(error));
+  }
+}
+
+export class BatchContext extends HandlerBase {
+  constructor(
+    scope: Scope,
+    channel: Channel,
+    private readonly contextOf: (message: Message) => MessageContext,
+  ) {
+    super(scope, channel);
+  }
+
+  for(message: Message): MessageContext {
+    return this.contextOf(message);
+  }
+}

@@ -1,0 +1,36 @@
+/** A job that repeats, never overlapping itself. It returns the milliseconds until its next run. */
+export class Duty {
+  #timer: NodeJS.Timeout | undefined;
+  #running: Promise<void> | undefined;
+  #again = false;
+  #active = false;
+
+  constructor(private readonly job: () => Promise<number>) {}
+
+  start(): void {
+    this.#active = true;
+    this.runSoon();
+  }
+
+  /** Runs the job now, or straight after the run in progress. */
+  runSoon(): void {
+    this.#again = true;
+    if (this.#active) this.#running ??= this.#run();
+  }
+
+  async stop(): Promise<void> {
+    this.#active = false;
+    clearTimeout(this.#timer);
+    await this.#running;
+  }
+
+  async #run(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#again = false;
+    const delayMs = await this.job();
+    this.#running = undefined;
+    // Even when asked again it yields, so that a stream of requests costs a bounded share.
+    if (this.#active)
+      this.#timer = setTimeout(() => this.runSoon(), this.#again ? Math.min(delayMs, 2) : delayMs);
+  }
+}

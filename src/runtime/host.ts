@@ -1,0 +1,147 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { scalar } from "../broker/channel.js";
+import type { Listener } from "../broker/listener.js";
+import type { Database } from "../database/database.js";
+import { BEGIN } from "../database/session.js";
+import type { Service } from "../definitions/service.js";
+import { describeError } from "../errors.js";
+import { Activator } from "./activator.js";
+import { Claimer } from "./claim.js";
+import { Duty } from "./duty.js";
+import { Leases } from "./leases.js";
+import { SchemaChecker } from "./schema-checker.js";
+import { Supervisor } from "./supervisor.js";
+
+/** How soon a host notices what nothing announces: a timer set elsewhere, a rollback, a released lock. */
+const POLL_MS = 250;
+const IDLE_POLL_MS = 1_000;
+const HEARTBEAT_MS = 5_000;
+
+/** The background work of a process: readers, timers, schema checks and upkeep. */
+export class Host {
+  readonly #id = randomUUID();
+  readonly #supervisor: Supervisor;
+  readonly #leases = new Leases();
+  readonly #activator: Activator;
+  readonly #checker: SchemaChecker;
+  readonly #timers = this.#duty("firing timers", () => this.#fireTimers());
+  readonly #checks = this.#duty("checking bodies", () => this.#check());
+  readonly #survey = this.#duty("looking for work", async () =>
+    (await this.#activator.survey()) ? POLL_MS : IDLE_POLL_MS,
+  );
+  readonly #upkeep = this.#duty("upkeep", () => this.#keepUp());
+  readonly #heartbeat = this.#duty("reporting", () => this.#report(this.#activator.serviceNames));
+  #users = 0;
+  #started = false;
+  #sweptTo: string | null = null;
+  #checkDelayMs = POLL_MS;
+  #lastProblem = "";
+
+  constructor(
+    private readonly database: Database,
+    listener: Listener,
+  ) {
+    const supervisor = new Supervisor(database);
+    const expectTimers = () => this.#timers.runSoon();
+    this.#supervisor = supervisor;
+    this.#activator = new Activator(
+      { database, supervisor, leases: this.#leases, claimer: new Claimer(), expectTimers },
+      listener,
+    );
+    this.#checker = new SchemaChecker(database);
+    listener.onSignal = (signal) => (signal === "unchecked" ? this.#checks : this.#survey).runSoon();
+  }
+
+  async start(services: readonly Service[], readers: number | undefined): Promise<void> {
+    for (const service of services) if (service.hasHandlers) this.#activator.add(service, readers);
+    await Promise.all([this.#activator.survey(), this.#report(this.#activator.serviceNames)]);
+    if (this.#started || this.#supervisor.stopping) return;
+    this.#started = true;
+    this.#users++;
+    for (const duty of [this.#timers, this.#checks, this.#survey, this.#upkeep, this.#heartbeat])
+      duty.start();
+  }
+
+  /** Fires timers and checks bodies while a manual receiver waits, in case no other host does. */
+  async during<T>(wait: () => Promise<T>): Promise<T> {
+    const duties = [this.#timers, this.#checks];
+    if (this.#users++ === 0) for (const duty of duties) duty.start();
+    try {
+      return await wait();
+    } finally {
+      if (--this.#users === 0) await Promise.all(duties.map((duty) => duty.stop()));
+    }
+  }
+
+  /** Lets handlers finish for up to `graceMs`, then rolls the rest back without counting an attempt. */
+  async stop(graceMs: number): Promise<void> {
+    this.#supervisor.stopping = true;
+    const abort = setTimeout(() => this.#supervisor.abortAll(), graceMs);
+    // A connection that no longer answers must not hold up the exit.
+    const sever = setTimeout(() => {
+      this.database.readers.sever();
+      this.database.upkeep.sever();
+    }, graceMs + 5_000);
+    // Timers go on meanwhile, since they renew the leases of external handlers.
+    await this.#activator.stop();
+    await Promise.all(
+      [this.#timers, this.#checks, this.#survey, this.#upkeep, this.#heartbeat].map((duty) => duty.stop()),
+    );
+    if (this.#started) await this.#report(null).catch(() => {});
+    clearTimeout(abort);
+    clearTimeout(sever);
+  }
+
+  #fireTimers(): Promise<number> {
+    return this.database.upkeep.use(async (session) => {
+      session.send(BEGIN);
+      // First, so that a host that was held up does not end its own leases.
+      this.#leases.renew(session);
+      const next = scalar<string | null>(
+        session.query("select (extract(epoch from soda.fire_timers()) * 1000)::text"),
+      );
+      const [nextMs] = await Promise.all([next, session.query("commit")]);
+      return Math.min(Math.ceil(Number(nextMs ?? POLL_MS)), POLL_MS);
+    });
+  }
+
+  async #check(): Promise<number> {
+    const any = await this.#checker.pass(() => this.#supervisor.stopping);
+    this.#checkDelayMs = any ? 2 : Math.min(this.#checkDelayMs * 2, POLL_MS);
+    return this.#checkDelayMs;
+  }
+
+  async #keepUp(): Promise<number> {
+    this.#sweptTo = await scalar(this.database.upkeep.query("select soda.upkeep($1)", [this.#sweptTo]));
+    return 2 * POLL_MS;
+  }
+
+  async #report(services: string[] | null): Promise<number> {
+    await this.database.upkeep.query("select soda.report_host($1, $2, $3)", [
+      this.#id,
+      `${hostname()}:${process.pid}`,
+      services,
+    ]);
+    this.#lastProblem = "";
+    return HEARTBEAT_MS;
+  }
+
+  #duty(doing: string, job: () => Promise<number>): Duty {
+    return new Duty(() =>
+      job().catch((error) => {
+        // An outage fails every duty every time, and is worth one line.
+        const problem = describeError(error);
+        if (problem !== this.#lastProblem && !this.#supervisor.stopping) {
+          this.database.log({
+            level: "warn",
+            message: `${doing} failed, and will be tried again: ${problem}`,
+            error,
+          });
+        }
+        this.#lastProblem = problem;
+        return POLL_MS;
+      }),
+    );
+  }
+}

@@ -1,0 +1,72 @@
+import { BEGIN, type Session } from "../database/session.js";
+import type { Progress } from "./crew.js";
+import { fetchCurrentState } from "./dispatch.js";
+import type { Pacing } from "./pacing.js";
+import { reserve } from "./solo.js";
+import type { Station } from "./station.js";
+import { SAVEPOINT, Turn } from "./turn.js";
+
+type Next = "again" | "leave" | (() => Promise<void>);
+
+/** One reader: claims and handles until the queue has nothing for it. */
+export async function read(station: Station, pacing: Pacing, progress: Progress): Promise<void> {
+  while (!station.supervisor.stopping) {
+    const next = await station.database.readers.use((session) =>
+      takeTurns(station, pacing, progress, session),
+    );
+    if (next === "leave") return;
+    if (next !== "again") await next();
+  }
+}
+
+/** Each COMMIT goes out in one write with the next BEGIN and claim. If it fails, the server skips those. */
+async function takeTurns(
+  station: Station,
+  pacing: Pacing,
+  progress: Progress,
+  session: Session,
+): Promise<Next> {
+  const { database, claimer, supervisor } = station;
+  let committed: Promise<unknown> | undefined;
+  for (;;) {
+    const services = [...station.services.values()];
+    const many = services.every((service) => service.onBatch);
+    const top = pacing.top(many);
+    const afterGroup = pacing.afterGroup();
+    const turn = new Turn(station, session);
+
+    progress.searching();
+    session.send(BEGIN);
+    const claim = claimer.claim(session, station.queue, top, many, afterGroup);
+    if (services.length === 1 && services[0] && !many) {
+      session.prelude(SAVEPOINT);
+      turn.prefetched = fetchCurrentState(session, services[0]);
+      turn.prefetched?.catch(() => {});
+      session.takePrelude();
+    }
+    const [, rows] = await Promise.all([committed, claim]);
+    const started = performance.now();
+
+    // A broken state query fails again for the handler, where a message can be blamed.
+    if (turn.prefetched && session.failure) {
+      turn.prefetched = undefined;
+      await session.query(`rollback to ${SAVEPOINT}`);
+    }
+
+    const again = progress.searched(rows.length > 0);
+    if (rows.length > 0) {
+      const messages = await claimer.named(session, rows);
+      const solo = await turn.run(messages);
+      pacing.fit(messages.length, turn.handled, turn.outOfTime);
+      pacing.share(messages, messages.length === top, afterGroup !== undefined, performance.now() - started);
+      if (solo) return (await reserve(station, turn, solo)) ?? "again";
+    }
+    committed = turn.commit();
+    // Chained transactions never let go of the session, and the embedded engine has only the one.
+    const done = rows.length === 0 && !again;
+    if (done || supervisor.stopping || database.singleSession || database.readers.hasWaiters) {
+      await committed;
+      return done ? "leave" : "again";
+    }
+  }
+}
