@@ -89,5 +89,5 @@ export function nameOf(named: { readonly name: string } | string): string {
 }
 
 export async function scalar<T = string>(result: Promise<{ rows: AnyRow[] }>): Promise<T> {
-  return Object.values((await result).rows[0] ?? {})[0];
+  return Object.values<T>((await result).rows[0] ?? {})[0] as T;
 }

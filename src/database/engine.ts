@@ -29,8 +29,16 @@ export async function openEngine({ url, dataDir }: Location): Promise<Engine> {
   return server === undefined ? embedded(".soda") : postgres(server);
 }
 
+/** A connection can fail before its owner listens, which would be an uncaught exception. Its next statement reports it. */
+class QuietClient extends pg.Client {
+  constructor(config: pg.ClientConfig) {
+    super(config);
+    this.on("error", () => {});
+  }
+}
+
 function postgres(connectionString: string): Engine {
-  class Client extends pg.Client {
+  class Client extends QuietClient {
     constructor() {
       super({
         connectionString,
@@ -74,7 +82,7 @@ async function embedded(dataDir: string): Promise<Engine> {
   const engine = await openEmbedded(dataDir);
   const description = `the embedded database in ${dataDir}`;
 
-  class Client extends pg.Client {
+  class Client extends QuietClient {
     constructor() {
       super({ user: "postgres", database: "postgres", ssl: false });
     }

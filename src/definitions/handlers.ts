@@ -78,8 +78,11 @@ export type Handler<M, C> = (message: M, ctx: C) => unknown;
 
 /** One for each message type that can arrive. */
 export type MessageHandlers<S extends Shape> = {
-  [Type in Incoming<S> as Type["name"]]: Handler<IncomingMessage<S, Type>, Context<S, Replies<S, Type>>>;
+  [Name in Incoming<S>["name"]]: Handler<IncomingMessage<S, Named<S, Name>>, ContextFor<S, Name>>;
 };
+
+type Named<S extends Shape, Name> = Extract<Incoming<S>, { name: Name }>;
+type ContextFor<S extends Shape, Name> = Context<S, Replies<S, Named<S, Name>>>;
 
 export interface SystemHandlers<S extends Shape> {
   /** The far side has ended a dialog. End this side here; with no handler, the runtime does. */
@@ -94,9 +97,7 @@ type Outgoing<S extends Shape> = SendableOn<S, S["offered"] | S["used"]>;
 
 export interface BatchContext<S extends Shape = Shape> extends HandlerTransaction {
   /** The context of one message of the batch, to reply to it or to use its group's state. */
-  for<M extends IncomingMessage<S>>(
-    message: M,
-  ): Context<S, Replies<S, Extract<Incoming<S>, { name: M["type"] }>>>;
+  for<M extends IncomingMessage<S>>(message: M): ContextFor<S, M["type"]>;
 }
 
 export interface External<M = Message, C = Context, Result = unknown> {

@@ -1,5 +1,5 @@
 // biome-ignore lint/suspicious/noExplicitAny: rows are as loose as the driver's unless the caller names a type.
-export type AnyRow = Record<string, any>;
+export type AnyRow = any;
 
 export interface QueryResult<Row = AnyRow> {
   rows: Row[];

@@ -10,11 +10,7 @@ import { SodaError } from "../errors.js";
 import type { Claimed } from "./claim.js";
 import { BatchContext, MessageContext } from "./context.js";
 import type { Effects } from "./effects.js";
-
-/** A failure that no retry would cure. */
-export class Permanent {
-  constructor(readonly error: unknown) {}
-}
+import { Failure } from "./failure.js";
 
 /** Reads a service's state for the group just claimed, in the claim's own round trip. */
 export function fetchCurrentState(session: Session, service: Service): Promise<QueryResult> | undefined {
@@ -113,7 +109,7 @@ export class Dispatch {
 /** The stored schema is not the whole of it: a refinement, for one, exists only here. */
 export function decodeBody(claimed: Claimed, service: Service): unknown {
   const permanent = (error: unknown) => {
-    throw new Permanent(error);
+    throw new Failure(error, "permanent");
   };
   try {
     const body = decode(claimed, service.incoming.get(claimed.type));
@@ -132,14 +128,8 @@ const DEFAULT_HANDLERS: Record<string, Handler<unknown, unknown>> = {
   end: (message) => (message as Message).dialog?.end(),
   error(message) {
     const { code, description } = (message as Message).body as DialogError;
-    throw new Permanent(
-      new SodaError(
-        "dialog_error",
-        `a dialog failed with error ${code} and there is no error handler: ${description}`,
-        {
-          hint: "Add on.error to the service and retry, or discard the message, which ends the dialog.",
-        },
-      ),
-    );
+    const problem = `a dialog failed with error ${code} and there is no error handler: ${description}`;
+    const hint = "Add on.error to the service and retry, or discard the message, which ends the dialog.";
+    throw new Failure(new SodaError("dialog_error", problem, { hint }), "permanent");
   },
 };

@@ -1,12 +1,15 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Channel } from "../broker/channel.js";
 import { toMessage } from "../broker/received.js";
 import { ended } from "../broker/scope.js";
 import { BEGIN } from "../database/session.js";
+import { hasCode } from "../database/translate-error.js";
 import { type Context, type External, externalSteps, type Handler } from "../definitions/handlers.js";
 import type { Message } from "../definitions/messaging.js";
 import type { Service } from "../definitions/service.js";
 import type { Claimed } from "./claim.js";
 import { decodeBody } from "./dispatch.js";
+import { Failure } from "./failure.js";
 import { afterFailure } from "./holds.js";
 import { LEASE_MS } from "./leases.js";
 import type { Station } from "./station.js";
@@ -53,13 +56,9 @@ export async function reserve(
   return async () => {
     const release = token && steps ? station.leases.keep(message.group, token) : undefined;
     try {
-      if (token)
-        await finish(
-          station,
-          message.group,
-          token,
-          steps && (await runExternal(station, service, message, steps)),
-        );
+      if (!token) return;
+      const outcome = steps && (await runExternal(station, service, message, steps));
+      await finishDespiteOutages(station, message.group, token, outcome);
     } finally {
       release?.();
       endTurn();
@@ -89,6 +88,25 @@ async function runExternal(
     return { commit: (_, ctx) => steps.commit?.(result, ctx as Context & { message: Message }) };
   } catch (error) {
     return { error };
+  }
+}
+
+/** A lost connection is no crash, so the count is taken back. An external result is worth keeping. */
+async function finishDespiteOutages(
+  station: Station,
+  group: string,
+  token: string,
+  first: Outcome | undefined,
+): Promise<void> {
+  for (let outcome = first, pauseMs = 10; ; pauseMs = Math.min(pauseMs * 2, 250)) {
+    try {
+      return await finish(station, group, token, outcome);
+    } catch (error) {
+      if (!hasCode(error, "connection_lost", "database_unreachable") || station.supervisor.stopping)
+        throw error;
+      outcome ??= { error: new Failure(error, "excused") };
+      await sleep(pauseMs);
+    }
   }
 }
 

@@ -5,8 +5,9 @@ import type { QueryResult } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
 import { type Claimed, putBack } from "./claim.js";
-import { canHandle, Dispatch, Permanent } from "./dispatch.js";
+import { canHandle, Dispatch } from "./dispatch.js";
 import { Effects } from "./effects.js";
+import { Failure } from "./failure.js";
 import { afterFailure, type Hold, holdGroup, logFailure } from "./holds.js";
 import type { Station } from "./station.js";
 
@@ -15,12 +16,6 @@ const BUDGET_MS = 50;
 /** After this many unexplained rollbacks a message runs alone, so that a crash can be pinned on it. */
 export const SUSPECT = 2;
 export const SAVEPOINT = "savepoint soda_handler";
-
-interface Failure {
-  readonly error: unknown;
-  /** `excused`: a deadlock, a stale plan or a shutdown, none of which is the message's fault. */
-  readonly kind: "failed" | "permanent" | "excused";
-}
 
 /**
  * What one transaction does with the messages it claimed. Each is handled or put back in its place,
@@ -181,7 +176,7 @@ export class Turn {
       return undefined;
     } catch (error) {
       if (session.busy) await station.supervisor.interrupt(session, scope.signal.aborted);
-      if (session.broken) throw error;
+      if (session.broken) throw session.failure?.error ?? error;
       const failure = this.#classify(error);
       forget();
       if (!session.takePrelude())
@@ -191,9 +186,9 @@ export class Turn {
   }
 
   #classify(error: unknown): Failure {
-    if (error instanceof Permanent) return { error: error.error, kind: "permanent" };
+    if (error instanceof Failure) return error;
     const excused = this.session.failure?.transient || error === this.station.supervisor.shutdown;
-    return { error: error ?? String(error), kind: excused ? "excused" : "failed" };
+    return new Failure(error ?? String(error), excused ? "excused" : "failed");
   }
 
   #record(message: Claimed, failure: Failure): void {
