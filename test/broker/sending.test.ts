@@ -1,0 +1,146 @@
+import { expect, test } from "vitest";
+import { contract, jsonSchema, messageType, SodaError, service } from "../../dist/index.js";
+import { Done, QUICK_RETRY, range, Step, Steps, steps } from "../support/definitions.js";
+import { engine } from "../support/engine.js";
+import { eventually, unique, useLab } from "../support/lab.js";
+
+const lab = useLab();
+
+async function inbox(contracts = [Steps]) {
+  const target = service(unique("inbox"), { contracts });
+  await lab.admin.deploy([target]);
+  return target;
+}
+
+const bodiesIn = async (source) => (await lab.admin.receive(source)).map(({ body }) => body);
+
+test("DLG-1: a post commits or rolls back with its transaction", async () => {
+  const target = await inbox();
+  const failing = lab.admin.transaction(async (tx) => {
+    await tx.post(target, Step, { n: 0 }, { key: "k" });
+    throw new Error("changed my mind");
+  });
+  await expect(failing).rejects.toThrow("changed my mind");
+  await lab.admin.transaction((tx) => lab.admin.post(target, Step, { n: 1 }, { key: "k", tx }));
+  expect(await bodiesIn(target)).toEqual([{ n: 1 }]);
+});
+
+test("a transaction that swallowed an SQL error does not pass for committed", async () => {
+  const swallowing = lab.admin.transaction((tx) => tx.query("select 1 / 0").catch(() => "fine"));
+  await expect(swallowing).rejects.toThrow("division by zero");
+});
+
+test("concurrent posts keep their call order, and a bad one fails alone", async () => {
+  const target = await inbox();
+  const outcomes = await Promise.allSettled(
+    range(200).map((n) =>
+      lab.admin.post(n % 50 === 7 ? "nobody" : target, n % 3 ? Step : { ...Step }, { n }, { key: "k" }),
+    ),
+  );
+  expect(
+    outcomes.flatMap((outcome, n) => (outcome.status === "rejected" ? [[n, outcome.reason.code]] : [])),
+  ).toEqual([7, 57, 107, 157].map((n) => [n, "unknown_service"]));
+  expect(await bodiesIn(target)).toEqual(
+    range(200)
+      .filter((n) => n % 50 !== 7)
+      .map((n) => ({ n })),
+  );
+});
+
+test("postMany stores all or nothing, across as many statements as it takes", async () => {
+  const target = await inbox();
+  const posts = steps(25_000);
+  await expect(
+    lab.admin.postMany(target, Step, [...posts, { key: "x".repeat(5000), body: { n: 0 } }]),
+  ).rejects.toMatchObject({
+    code: "invalid_argument",
+  });
+  await lab.admin.postMany(target, Step, []);
+  await lab.admin.postMany(target, Step, posts);
+  expect(await bodiesIn(target)).toEqual(posts.map(({ body }) => body));
+});
+
+test("close waits for posts that were not awaited", async () => {
+  const target = await inbox();
+  const broker = await lab.connect();
+  const posted = Promise.all(range(3).map((n) => broker.post(target, { ...Step }, { n }, { key: "k" })));
+  await broker.close();
+  await posted;
+  expect(await bodiesIn(target)).toHaveLength(3);
+});
+
+const XSD = `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema"><xs:element name="n" type="xs:int"/></xs:schema>`;
+const AWKWARD = "'\"\\{}, NULL \u{1F600} é\n";
+
+test.each([
+  [messageType("Nothing"), undefined, "x"],
+  [messageType("Bytes", "bytes"), Buffer.from([0, 255, 92, 39]), "text"],
+  [messageType("NoBytes", "bytes"), Buffer.alloc(0), undefined],
+  [messageType("Json", "json"), { text: `${AWKWARD}\0`, list: [1.5, null] }, 1n],
+  [messageType("Xml", "xml"), `<a b="&quot;">é</a>`, "<a>"],
+  [messageType("Xsd", { xsd: XSD }), "<n>5</n>", "<n>five</n>"],
+  [messageType("Schema", jsonSchema({ type: "array", maxItems: 1 })), [AWKWARD], [1, 2]],
+])(
+  "SND-2, SND-3: a $name body arrives as sent, also after a retry, and a bad one fails the send",
+  async (type, good, bad) => {
+    const seen: unknown[] = [];
+    const worker = service(unique("worker"), {
+      contracts: [contract(unique("Contract"), { initiator: [type] })],
+      retry: QUICK_RETRY,
+      on: {
+        [type.name]({ body, key }, ctx) {
+          seen.push({ body, key });
+          if (ctx.attempt === 1) throw new Error("once");
+        },
+      },
+    });
+    const broker = await lab.connect();
+    await broker.start([worker]);
+    await expect(broker.post(worker, type, bad)).rejects.toMatchObject({ code: "invalid_body" });
+    await broker.post(worker, type, good, { key: AWKWARD });
+    await eventually(() => seen).toEqual(Array(2).fill({ body: good, key: AWKWARD }));
+  },
+);
+
+test("bad input gets a typed error with a code and a next step", async () => {
+  const target = await inbox();
+  const caller = service(unique("caller"), { uses: [Steps] });
+  const broker = lab.admin;
+  await broker.deploy([caller]);
+  const closed = await broker.beginDialog(caller, target, Steps);
+  await closed.send(Step, { n: 0 });
+  await closed.end();
+  const open = await broker.beginDialog(caller, target, Steps);
+  const cases = {
+    unknown_service: () => broker.post(target.name.toUpperCase(), Step, { n: 0 }),
+    unknown_message_type: () => broker.post(target, messageType("Unheard")),
+    type_not_in_contract: () => broker.post(target, Done, { n: 0 }),
+    wrong_side: () => open.send(Done, { n: 0 }),
+    invalid_body: () => broker.post(target, Step, { n: "0" }),
+    invalid_argument: () => broker.post(target, Step, { n: 0 }, { key: 7 }),
+    dialog_closed: () => closed.send(Step, { n: 1 }),
+    unknown_dialog: () => broker.dialog(crypto.randomUUID()).end(),
+    unknown_queue: () => broker.receive("nowhere"),
+    inside_transaction: () => broker.transaction(() => broker.request(target, Step, { n: 0 })),
+    request_timeout: () => broker.request(target, Step, { n: 0 }, { timeout: 20 }),
+  };
+  for (const [code, act] of Object.entries(cases)) {
+    const error = await act().catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(SodaError);
+    expect(error).toMatchObject({ code, hint: expect.stringMatching(/\w{3}/) });
+  }
+});
+
+test("a second transaction inside a first works on a server, and is refused at once embedded", async () => {
+  const target = await inbox();
+  const outcome = await lab.admin.transaction(() =>
+    Promise.allSettled([
+      lab.admin.post(target, Step, { n: 0 }),
+      lab.admin.query("select"),
+      lab.admin.transaction(() => {}),
+    ]),
+  );
+  const expected =
+    engine === "embedded" ? { reason: { code: "inside_transaction" } } : { status: "fulfilled" };
+  expect(outcome).toMatchObject([expected, expected, expected]);
+});
