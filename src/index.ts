@@ -5,6 +5,11 @@ import { checkCount } from "./definitions/count.js";
 import { type Log, logToStderr } from "./log.js";
 import { Broker } from "./runtime/broker.js";
 
+export type { HeldGroup, HostStatus } from "./broker/administration/census.js";
+export type { Wait, WaitReason } from "./broker/administration/diagnose.js";
+export type { PeekedMessage, PeekOptions } from "./broker/administration/peek.js";
+export type { GroupSelector, ResolvedGroup } from "./broker/administration/resolve.js";
+export type { QueueStatus, Status } from "./broker/administration/status.js";
 export type { RelatedDialogOptions } from "./broker/dialog.js";
 export type { ReceivedFrom, ReceiveOptions } from "./broker/receive.js";
 export { RequestError } from "./broker/requests.js";

@@ -7,6 +7,9 @@ import type { Addressee, BodyAnd, ReplyTo } from "../definitions/messaging.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
+import { type PeekedMessage, type PeekOptions, peek } from "./administration/peek.js";
+import { type GroupSelector, type ResolvedGroup, resolve } from "./administration/resolve.js";
+import { type Status, status } from "./administration/status.js";
 import { CHANNEL, type Channel, channelOf, interval, scalar } from "./channel.js";
 import { deploy } from "./deploy.js";
 import { Listener } from "./listener.js";
@@ -114,6 +117,30 @@ export class Client extends Verbs {
     const sql = `select queue_id from soda.queues where name = ${QUEUE_NAME}`;
     const doorbell = this.listener.doorbell(Number(await scalar(home.query(sql, sourceValues(source)))));
     return (await this.whileWaiting(() => waitFor(doorbell, () => deadline - performance.now(), look))) ?? [];
+  }
+
+  /** The queues, the hosts, and every reason that something waits. */
+  async status(): Promise<Status> {
+    refuseSecondTransaction(this.database);
+    return status(this.database.clients);
+  }
+
+  /** The first messages of a queue. It locks and removes nothing. */
+  async peek(queue: string, options: PeekOptions = {}): Promise<PeekedMessage[]> {
+    refuseSecondTransaction(this.database);
+    return peek(this.database.clients, queue, options);
+  }
+
+  /** Gives each selected group's failed message a fresh set of attempts, in its old place. */
+  async retry(selector: GroupSelector): Promise<ResolvedGroup[]> {
+    refuseSecondTransaction(this.database);
+    return resolve(this.database.clients, "retry", selector);
+  }
+
+  /** Moves each selected group's failed message to `soda.discarded_messages`, and lets the rest go on. */
+  async discard(selector: GroupSelector): Promise<ResolvedGroup[]> {
+    refuseSecondTransaction(this.database);
+    return resolve(this.database.clients, "discard", selector);
   }
 
   /** Wraps a wait for messages, which may depend on timers or schema checks. */

@@ -1,0 +1,141 @@
+import type { Session } from "../../database/session.js";
+import { scalar } from "../channel.js";
+
+/** How many of a service's held groups a status lists. The rest are only counted. */
+const LISTED_GROUPS = 5;
+
+export interface HostStatus {
+  /** The machine's name and the process id. */
+  readonly name: string;
+  readonly services: string[];
+  readonly uptimeMs: number;
+}
+
+export interface HeldGroup {
+  readonly group: string;
+  readonly key: string | null;
+  /** The message that holds it up. */
+  readonly messageId: string;
+  readonly type: string;
+  readonly attempts: number;
+  readonly error: string | null;
+  readonly heldMs: number;
+}
+
+export interface Queue {
+  readonly name: string;
+  readonly enabled: boolean;
+  readonly builtIn: boolean;
+  readonly maxReaders: number | null;
+  readonly procedure: string | null;
+  readonly activation: boolean;
+  /** It was activated, and no receive has followed. */
+  readonly unanswered: boolean;
+  readonly activationError: string | null;
+}
+
+/** A number of things of one kind, and where they are. */
+export interface Tally {
+  readonly queue: string | null;
+  readonly service: string | null;
+  readonly count: number;
+  readonly oldestMs: number | null;
+}
+
+export type HoldReason = "parked" | "retrying" | "unhandled" | "running";
+
+/** What the public views show at one moment. Its size follows the catalog, not the traffic. */
+export interface Census {
+  readonly queues: Queue[];
+  readonly hosts: HostStatus[];
+  readonly messages: (Tally & { hold: HoldReason | "unchecked" | null })[];
+  readonly holds: (Tally & { hold: HoldReason; groups: HeldGroup[] })[];
+  readonly unsent: (Tally & { known: boolean })[];
+  readonly dueTimers: Tally[];
+  readonly halfClosed: Tally[];
+  readonly discarded: (Tally & { why: string; error: string | null })[];
+}
+
+const msSince = (time: string) => `greatest(0, round(extract(epoch from now() - ${time}) * 1000))`;
+const tally = (time: string) => `count(*) as count, ${msSince(`min(${time})`)} as "oldestMs"`;
+
+const QUERIES: Record<keyof Census, string> = {
+  queues: `
+    select q.name, q.enabled, q.built_in as "builtIn", q.max_readers as "maxReaders", q.procedure, q.activation,
+      m.notified_at is not null as unanswered, m.error as "activationError"
+    from soda.queues q left join soda.queue_monitors m on m.queue_name = q.name
+    order by q.name`,
+
+  hosts: `select name, services, ${msSince("started_at")} as "uptimeMs" from soda.hosts order by started_at`,
+
+  messages: `
+    select queue_name as queue, service_name as service, hold_reason as hold, ${tally("message_enqueue_time")}
+    from soda.messages group by 1, 2, 3 order by 1, 2, 3`,
+
+  // One group of each error comes first, so that an outage's thousands do not hide the odd one out.
+  holds: `
+    select queue_name as queue, service_name as service, reason as hold, ${tally("held_at")},
+      json_agg(json_build_object(
+        'group', conversation_group_id, 'key', message_key, 'messageId', queuing_order::text,
+        'type', message_type_name, 'attempts', attempts, 'error', error, 'heldMs', ${msSince("held_at")}
+      ) order by place) filter (where place <= ${LISTED_GROUPS}) as groups
+    from (
+      select *, row_number() over (partition by service_name, reason order by repeats, queuing_order) as place
+      from (
+        select *, row_number() over (partition by service_name, reason, md5(error) order by queuing_order) as repeats
+        from soda.held_groups
+      ) h
+    ) h
+    group by 1, 2, 3 order by 1, 2, 3`,
+
+  // The view also shows what was sent to a disabled queue, which is counted with that queue.
+  unsent: `
+    select s.queue_name as queue, t.to_service_name as service, s.name is not null as known, ${tally("t.enqueue_time")}
+    from soda.transmission_queue t
+    left join soda.services s on s.name = t.to_service_name
+    left join soda.queues q on q.name = s.queue_name
+    where q.enabled is not false
+    group by 1, 2, 3 order by 2`,
+
+  dueTimers: `
+    select null as queue, null as service, ${tally("due_at")}
+    from (
+      select due_at from soda.group_timers
+      union all select until from soda.held_groups
+      union all select dialog_timer from soda.conversation_endpoints
+      union all select e.lifetime from soda.conversation_endpoints e
+      where e.state = 'ER' and not exists (
+        select from soda.messages m
+        where m.conversation_handle = e.conversation_handle and m.message_sequence_number = -1)
+    ) t
+    where due_at <= now() having count(*) > 0`,
+
+  // While the far side's last message waits, the reason for that wait is the one to give.
+  halfClosed: `
+    select s.queue_name as queue, s.name as service, count(*) as count, null as "oldestMs"
+    from soda.conversation_endpoints e join soda.services s on s.name = e.service_name
+    where e.state in ('DI', 'ER') and not e.is_system and not exists (
+      select from soda.messages m where m.conversation_handle = e.conversation_handle)
+    group by 1, 2 order by 1, 2`,
+
+  discarded: `
+    select queue_name as queue, null as service, reason as why, min(error) as error, ${tally("discarded_at")}
+    from soda.discarded_messages group by 1, 3 order by 1, 3`,
+};
+
+// A queue's statistics are often those of an empty table, which call for a lookup for every message.
+const SNAPSHOT = `
+  begin isolation level repeatable read read only;
+  set local enable_nestloop = off;
+  set local jit = off`;
+
+export async function takeCensus(session: Session): Promise<Census> {
+  await session.script(SNAPSHOT);
+  const parts = Object.entries(QUERIES).map(async ([part, sql]) => {
+    const rows = await scalar(
+      session.call(`select coalesce(json_agg(r), '[]')::text from (${sql}) r`, [[]], "unnamed"),
+    );
+    return [part, JSON.parse(rows)];
+  });
+  return Object.fromEntries(await Promise.all(parts));
+}

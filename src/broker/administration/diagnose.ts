@@ -1,0 +1,171 @@
+import pg from "pg";
+import { shortTypeName } from "../received.js";
+import type { Census, HeldGroup, HoldReason, Queue, Tally } from "./census.js";
+import { counted, shellWord } from "./wording.js";
+
+/** A message that has waited this long for a reader that exists is worth a mention. */
+const BACKLOG_MS = 60_000;
+
+export type WaitReason =
+  | HoldReason
+  | "queue_disabled"
+  | "no_readers"
+  | "activation_off"
+  | "procedure_failed"
+  | "procedure_not_receiving"
+  | "no_host"
+  | "backlog"
+  | "unchecked"
+  | "timers_due"
+  | "unknown_service"
+  | "half_closed"
+  | "discarded";
+
+/** Something that waits: why, and what to do about it. */
+export interface Wait extends Tally {
+  /** Stable: match on this, never on the text. */
+  readonly reason: WaitReason;
+  readonly summary: string;
+  readonly fix: string;
+  /** A few of the groups, where it is groups that are held. */
+  readonly groups?: HeldGroup[];
+}
+
+const SERVE = "Start a host: soda serve";
+
+/** Every reason that something waits. */
+export function diagnose(census: Census): Wait[] {
+  const hasHost = census.hosts.length > 0;
+  return [
+    ...census.holds.map(held),
+    ...census.queues.flatMap((queue) => unread(queue, census)),
+    ...census.messages.filter(({ hold }) => hold === "unchecked").map((tally) => unchecked(tally, hasHost)),
+    ...census.unsent.filter(({ known }) => !known).map(unknownService),
+    // A host deals with both of these within a second.
+    ...(hasHost ? [] : census.unsent.filter(({ known }) => known).map(undelivered)),
+    ...(hasHost ? [] : census.dueTimers.map(timersDue)),
+    ...census.halfClosed.map(halfClosed),
+    ...census.discarded.map(discarded),
+  ];
+}
+
+export function total(queue: string, tallies: readonly Tally[]): Tally {
+  const ages = tallies.flatMap(({ oldestMs }) => oldestMs ?? []);
+  return {
+    queue,
+    service: null,
+    count: tallies.reduce((sum, { count }) => sum + count, 0),
+    oldestMs: ages.length === 0 ? null : Math.max(...ages),
+  };
+}
+
+function wait(reason: WaitReason, tally: Tally, summary: string, fix: string): Wait {
+  const { queue, service, count, oldestMs } = tally;
+  return { reason, queue, service, count, oldestMs, summary, fix };
+}
+
+function held(tally: Census["holds"][number]): Wait {
+  const groups = tally.groups.map((group) => ({ ...group, type: shortTypeName(group.type) }));
+  const subject = `${counted(tally.count, "group")} of service "${tally.service}"`;
+  const which = tally.count === 1 ? groups[0]?.group : `--queue ${shellWord(tally.queue ?? "")}`;
+  const advice: Record<HoldReason, [state: string, fix: string]> = {
+    parked: ["parked", `Fix the cause, then: soda retry ${which} (or give up: soda discard ${which})`],
+    retrying: ["backing off after a failure", `Wait, or skip the delay: soda retry ${groups[0]?.group}`],
+    unhandled: ["waiting with no handler for the message", "Start a host that has one: soda serve <module>"],
+    running: [
+      "waiting for a handler that runs outside a transaction",
+      "Wait: it ends or reaches its deadline.",
+    ],
+  };
+  const [state, fix] = advice[tally.hold];
+  return { ...wait(tally.hold, tally, `${subject} ${state}`, fix), groups };
+}
+
+/** Why nothing takes the messages that are ready in a queue. */
+function unread(queue: Queue, { messages, hosts }: Census): Wait[] {
+  const { name, procedure } = queue;
+  const ready = messages.filter((tally) => tally.queue === name && tally.hold === null);
+  const all = total(name, ready);
+  const stopped = (reason: WaitReason, cause: string, fix: string) => [
+    wait(reason, all, `${counted(all.count, "message")} in queue "${name}", ${cause}`, fix),
+  ];
+  const alter = (setting: string) => `select soda.alter_queue(${pg.escapeLiteral(name)}, ${setting})`;
+
+  if (!queue.enabled) return stopped("queue_disabled", "which is disabled", alter("enabled => true"));
+  if (queue.maxReaders === 0)
+    return stopped("no_readers", "whose max_readers is 0", alter("max_readers => 1"));
+  if (all.count === 0) return [];
+  if (queue.builtIn) return hosts.length > 0 ? [] : stopped("no_host", "and no host to clear it", SERVE);
+
+  const unserved = ready.filter(
+    ({ service }) => !hosts.some((host) => host.services.includes(service ?? "")),
+  );
+  if (unserved.length > 0) {
+    if (procedure === null) return unserved.map(noHost);
+    if (!queue.activation)
+      return stopped("activation_off", "whose activation is off", alter("activation => true"));
+    if (queue.activationError !== null) {
+      const cause = `whose procedure ${procedure} failed: ${queue.activationError}`;
+      return stopped("procedure_failed", cause, "Fix the procedure. A host runs it again within seconds.");
+    }
+    if (queue.unanswered) {
+      const fix = `Have it call soda.receive on this queue, then: ${alter("activation => true")}`;
+      return stopped(
+        "procedure_not_receiving",
+        `whose procedure ${procedure} returned without receiving`,
+        fix,
+      );
+    }
+    if (hosts.length === 0) return stopped("no_host", `and no host to run its procedure ${procedure}`, SERVE);
+  }
+  if ((all.oldestMs ?? 0) < BACKLOG_MS) return [];
+  const fix = "Add readers (soda serve --readers N), or end the long transaction: see pg_stat_activity.";
+  return stopped("backlog", "whose readers are behind, or kept off a group by an open transaction", fix);
+}
+
+function noHost(tally: Tally): Wait {
+  const summary = `${counted(tally.count, "message")} for service "${tally.service}", which no host serves`;
+  return wait(
+    "no_host",
+    tally,
+    summary,
+    "Start a host for it: soda serve <module> (or receive them by hand)",
+  );
+}
+
+function unchecked(tally: Tally, hasHost: boolean): Wait {
+  const summary = `${counted(tally.count, "message")} for service "${tally.service}" unchecked, until a host applies the schema`;
+  const fix = hasHost ? "If this lasts, the stored schema is broken: the host's log says how." : SERVE;
+  return wait("unchecked", tally, summary, fix);
+}
+
+function unknownService(tally: Tally): Wait {
+  const summary = `${counted(tally.count, "message")} for service "${tally.service}", which does not exist`;
+  const fix =
+    "Create it: soda serve <module>. If the name is wrong, end the dialogs in soda.transmission_queue.";
+  return wait("unknown_service", tally, summary, fix);
+}
+
+function undelivered(tally: Tally): Wait {
+  const summary = `${counted(tally.count, "message")} sent before service "${tally.service}" existed, and no host to deliver`;
+  return wait("no_host", tally, summary, SERVE);
+}
+
+function timersDue(tally: Tally): Wait {
+  return wait("timers_due", tally, `${counted(tally.count, "timer")} due, and no host to fire timers`, SERVE);
+}
+
+function halfClosed(tally: Tally): Wait {
+  const summary = `${counted(tally.count, "dialog")} half-closed: over for the far side, but not ended by service "${tally.service}"`;
+  const fix =
+    "select soda.end_conversation(conversation_handle) from soda.conversation_endpoints " +
+    `where service_name = ${pg.escapeLiteral(tally.service ?? "")} and state in ('DI', 'ER')`;
+  return wait("half_closed", tally, summary, fix);
+}
+
+function discarded(tally: Census["discarded"][number]): Wait {
+  const example = tally.error === null ? "" : `, such as for: ${tally.error}`;
+  const summary = `${counted(tally.count, `${tally.why} message`)} kept from queue "${tally.queue}"${example}`;
+  const fix = `Look: soda peek ${shellWord(tally.queue ?? "")} --discarded. Remove all that are kept: select soda.purge_discarded()`;
+  return wait("discarded", tally, summary, fix);
+}

@@ -1,0 +1,30 @@
+import type { Pool } from "../../database/pool.js";
+import { type HostStatus, takeCensus } from "./census.js";
+import { diagnose, total, type Wait } from "./diagnose.js";
+
+export interface QueueStatus {
+  readonly name: string;
+  readonly enabled: boolean;
+  /** The messages not yet received, and how many of those cannot be received yet. */
+  readonly depth: number;
+  readonly held: number;
+  readonly oldestMs: number | null;
+}
+
+export interface Status {
+  readonly queues: QueueStatus[];
+  readonly hosts: HostStatus[];
+  /** Empty when nothing waits for more than its turn. */
+  readonly waiting: Wait[];
+}
+
+export async function status(pool: Pool): Promise<Status> {
+  const census = await pool.use(takeCensus);
+  const queues = census.queues.flatMap(({ name, enabled, builtIn }) => {
+    const messages = census.messages.filter(({ queue }) => queue === name);
+    const held = messages.filter(({ hold }) => hold !== null);
+    const { count: depth, oldestMs } = total(name, messages);
+    return builtIn && depth === 0 ? [] : { name, enabled, depth, held: total(name, held).count, oldestMs };
+  });
+  return { queues, hosts: census.hosts, waiting: diagnose(census) };
+}
