@@ -25,6 +25,8 @@ const FAILING_PARSE = message(FROM_CLIENT.parse, "", "not sql", Buffer.alloc(2))
 
 type Module = PGlite["Module"] & { HEAPU8: Uint8Array; _GetFlushRecPtr(timeline: number): bigint };
 
+const exitStatus = (thrown: unknown) => (thrown as { status?: number }).status;
+
 /** An ordinary SQL error. Anything else thrown by a `Backend` means that it must not be used again. */
 export class QueryError extends Error {}
 
@@ -35,7 +37,6 @@ export class QueryError extends Error {}
 export class Backend {
   /** What PostgreSQL answers to a startup packet. */
   readonly greeting: Buffer;
-  readonly #pglite: PGlite;
   readonly #module: Module;
   #input: Buffer = Buffer.alloc(0);
   #inputAt = 0;
@@ -45,14 +46,13 @@ export class Backend {
 
   constructor(pglite: PGlite) {
     const module = pglite.Module as Module;
-    this.#pglite = pglite;
     this.#module = module;
     module._pgl_set_rw_cbs(
       module.addFunction((pointer, length) => this.#read(pointer, length), "ipi"),
       module.addFunction((pointer, length) => this.#write(pointer, length), "ipi"),
     );
 
-    this.#input = packet(int32(PROTOCOL_3_0), "user", "postgres", "database", "postgres", "");
+    this.#feed(packet(int32(PROTOCOL_3_0), "user", "postgres", "database", "postgres", ""));
     assert.equal(module._ProcessStartupPacket(module._pgl_getMyProcPort(), true, true), 0);
     module._pgl_sendConnData();
     this.greeting = Buffer.from(this.takeOutput());
@@ -71,13 +71,12 @@ export class Backend {
   /** Runs one whole message. The reply waits for `takeOutput`. */
   execute(request: Buffer): void {
     const module = this.#module;
-    this.#input = request;
-    this.#inputAt = 0;
+    this.#feed(request);
     const stack = module.stackSave();
     try {
       module._PostgresMainLoopOnce();
     } catch (thrown) {
-      if ((thrown as { status?: number }).status !== SQL_ERROR_STATUS) throw this.#crash(thrown);
+      if (exitStatus(thrown) !== SQL_ERROR_STATUS) throw this.#crash(thrown);
       module.stackRestore(stack);
       module._PostgresMainLongJmp();
     }
@@ -123,10 +122,22 @@ export class Backend {
     if (!this.#idle) this.query("rollback");
   }
 
-  async close(): Promise<void> {
-    // PGlite checkpoints as it closes, but would hide a failure.
-    this.query("checkpoint");
-    await this.#pglite.close();
+  /** PostgreSQL's own shutdown. PGlite's would hide a failed checkpoint and discard the statistics. */
+  close(): void {
+    this.#module._pgl_setPGliteActive(0);
+    this.#feed(message(FROM_CLIENT.terminate));
+    try {
+      this.#module._PostgresMainLoopOnce();
+    } catch (thrown) {
+      if (exitStatus(thrown) === 0) return;
+      throw this.#crash(thrown);
+    }
+    assert.fail("PostgreSQL ignored Terminate");
+  }
+
+  #feed(input: Buffer): void {
+    this.#input = input;
+    this.#inputAt = 0;
   }
 
   #read(pointer: number, capacity: number): number {
@@ -143,8 +154,7 @@ export class Backend {
     eachMessage(this.#output.subarray(0, this.#outputLength), (_type, start) => {
       this.#outputLength = start;
     });
-    this.#input = REFUSE_COPY;
-    this.#inputAt = 0;
+    this.#feed(REFUSE_COPY);
   }
 
   #write(pointer: number, length: number): number {

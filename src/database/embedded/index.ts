@@ -79,7 +79,7 @@ class Engine implements EmbeddedEngine {
     if (!this.#thread?.running) this.#thread = this.#newThread();
     const thread = this.#thread;
     if (await thread.started) return thread.running ? thread.connect() : undefined;
-    if (thread.failure) throw this.#failedTo("open", thread.failure);
+    if (thread.failure) throw this.#failedTo("open", thread.failure.error);
     return undefined;
   }
 
@@ -93,7 +93,7 @@ class Engine implements EmbeddedEngine {
   #newThread(): EngineThread {
     if (this.#directory !== undefined || !this.#thread) return new EngineThread(this.#directory);
     // Starting afresh would pass an empty database off as the old one.
-    const cause = this.#thread.failure;
+    const cause = this.#thread.failure?.error;
     throw new SodaError("database_unreachable", `the in-memory database crashed: ${cause?.message}`, {
       hint: "Its data is gone. Open a new one, or use a data directory, which recovers.",
       cause,
@@ -114,10 +114,9 @@ class Engine implements EmbeddedEngine {
 
   async #close(): Promise<void> {
     const thread = this.#thread;
-    const earlierFailure = thread?.failure;
     await thread?.close();
     for (const connection of this.#connections) connection.destroy();
-    if (thread?.failure && !earlierFailure) throw this.#failedTo("close", thread.failure);
+    if (thread?.failure?.step === "close") throw this.#failedTo("close", thread.failure.error);
   }
 
   #failedTo(verb: string, cause: Error): SodaError {

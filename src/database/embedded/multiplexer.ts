@@ -56,11 +56,10 @@ export class Multiplexer {
   }
 
   /** Drops every connection, rolls back what is unfinished and shuts the backend down. */
-  async close(): Promise<void> {
+  close(): void {
     this.#stop(fatalError("57P01", "the embedded engine is closing"));
     this.#backend.rollback();
-    this.#session.vacate();
-    await this.#backend.close();
+    this.#backend.close();
   }
 
   #receive(client: Client, chunk: Buffer): void {
@@ -124,11 +123,11 @@ export class Multiplexer {
   #turn(client: Client): void {
     const started = performance.now();
     this.#waiting.delete(client);
+    if (client.state === "open") this.#serve(client);
     if (client.state === "gone") {
+      this.#waiting.delete(client);
       this.#backend.rollback();
       this.#session.evict(client);
-    } else {
-      this.#serve(client);
     }
     this.#holder = this.#backend.idle ? undefined : client;
     this.#maintenance.recordWork(performance.now() - started);

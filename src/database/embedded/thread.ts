@@ -1,9 +1,14 @@
 import { MessageChannel, Worker } from "node:worker_threads";
 import { type Link, portLink } from "./link.js";
-import type { Command, Report } from "./worker.js";
+import type { Command, Report, Step } from "./worker.js";
 
 /** Deep enough that PostgreSQL's own depth check (54001) fires before JavaScript's stack overflows. */
 const STACK_MB = 64;
+
+interface Failure {
+  step: Step;
+  error: Error;
+}
 
 /** The main thread's handle on one run of worker.ts. */
 export class EngineThread {
@@ -11,7 +16,7 @@ export class EngineThread {
   readonly started: Promise<boolean>;
   readonly #exited: Promise<void>;
   readonly #worker: Worker;
-  #failure: Error | undefined;
+  #failure: Failure | undefined;
   #running = true;
 
   /** With no directory, the database is in memory. */
@@ -25,7 +30,7 @@ export class EngineThread {
     });
     this.#worker = worker;
     worker.on("error", (error) => {
-      this.#failure ??= error;
+      this.#failure ??= { step: "run", error };
     });
     this.#exited = new Promise((resolve) => {
       worker.once("exit", () => {
@@ -37,7 +42,7 @@ export class EngineThread {
       worker.once("exit", () => resolve(false));
       worker.on("message", (report: Report) => {
         if (report.type === "failed") {
-          this.#failure ??= new Error(report.reason);
+          this.#failure ??= { step: report.step, error: new Error(report.reason) };
         } else {
           // From here on, only open connections keep the process alive.
           worker.unref();
@@ -51,7 +56,7 @@ export class EngineThread {
     return this.#running;
   }
 
-  get failure(): Error | undefined {
+  get failure(): Failure | undefined {
     return this.#failure;
   }
 

@@ -5,11 +5,12 @@ import assert from "node:assert/strict";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { Backend } from "./backend.js";
 import { type Link, portLink, socketLink } from "./link.js";
-import { claim } from "./lock.js";
+import { claim, type Ownership } from "./lock.js";
 import { Multiplexer } from "./multiplexer.js";
 
 export type Command = { type: "connect"; port: MessagePort } | { type: "close" };
-export type Report = { type: "ready" } | { type: "failed"; reason: string };
+export type Report = { type: "ready" } | { type: "failed"; step: Step; reason: string };
+export type Step = "open" | "run" | "close";
 
 assert(parentPort);
 const parent = parentPort;
@@ -17,32 +18,43 @@ const directory = workerData as string | undefined;
 
 const earlyGuests: Link[] = [];
 let accept = (link: Link): void => void earlyGuests.push(link);
-const ownership = directory && (await claim(directory, (socket) => accept(socketLink(socket))));
-if (directory && !ownership) process.exit();
 
-/** Ends this thread only, closing its files and sockets. */
-async function exit(failure?: Error): Promise<never> {
-  if (failure) parent.postMessage({ type: "failed", reason: failure.message } satisfies Report);
-  if (ownership) await ownership.release();
-  process.exit();
+let ownership: Ownership | undefined;
+if (directory !== undefined) {
+  ownership = await claim(directory, (socket) => accept(socketLink(socket))).catch(failTo("open"));
+  if (!ownership) await exit();
 }
+
+const multiplexer = await start().catch(failTo("open"));
+accept = (link) => multiplexer.accept(link);
+for (const link of earlyGuests.splice(0)) accept(link);
+parent.on("message", (command: Command) => {
+  if (command.type === "connect") accept(portLink(command.port));
+  else close().catch(failTo("close"));
+});
+parent.postMessage({ type: "ready" } satisfies Report);
 
 async function start(): Promise<Multiplexer> {
   // Loaded late, so that losing the claim is cheap.
   const { startCluster } = await import("./cluster.js");
-  return new Multiplexer(new Backend(await startCluster(directory)), crash);
+  return new Multiplexer(new Backend(await startCluster(directory)), failTo("run"));
 }
 
-function crash(error: Error): void {
-  parent.removeAllListeners("message");
-  void exit(error);
+async function close(): Promise<void> {
+  multiplexer.close();
+  await exit();
 }
 
-const multiplexer = await start().catch(exit);
-accept = (link) => multiplexer.accept(link);
-earlyGuests.splice(0).forEach(accept);
-parent.on("message", (command: Command) => {
-  if (command.type === "connect") accept(portLink(command.port));
-  else multiplexer.close().then(() => exit(), exit);
-});
-parent.postMessage({ type: "ready" } satisfies Report);
+function failTo(step: Step): (error: Error) => Promise<never> {
+  return (error) => {
+    parent.removeAllListeners("message");
+    parent.postMessage({ type: "failed", step, reason: error.message } satisfies Report);
+    return exit();
+  };
+}
+
+/** Ends this thread only, closing its files and sockets. */
+async function exit(): Promise<never> {
+  await ownership?.release();
+  process.exit();
+}
