@@ -1,5 +1,5 @@
 import { byteaArray } from "../database/binary-array.js";
-import { translateError } from "../database/translate-error.js";
+import { adapt, notATransaction } from "../database/orm/adapters.js";
 import { type Duration, toMs } from "../definitions/duration.js";
 import type { MessageType } from "../definitions/message-type.js";
 import type { TransactionOption } from "../definitions/messaging.js";
@@ -26,31 +26,21 @@ export const CHANNEL = Symbol("channel");
 export function channelOf({ tx }: TransactionOption = {}, otherwise: Channel): Channel {
   if (tx === undefined) return otherwise;
   const own = (tx as { [CHANNEL]?: Channel } | null)?.[CHANNEL];
-  if (own) return own;
-  // A pool would run the statement on any connection, outside the caller's transaction.
-  if (typeof tx?.query !== "function" || "idleCount" in tx) return REFUSING;
-  const channel = foreign.get(tx) ?? {
-    track: (verb) => verb,
-    query: (text, values) =>
-      tx.query(text, values).catch((error) => {
-        throw translateError(error);
-      }),
-  };
+  // A broker has a channel too, on which each verb commits by itself.
+  if (own) return own.post ? REFUSING : own;
+  const known = foreign.get(tx);
+  if (known) return known;
+  const query = adapt(tx);
+  if (!query) return REFUSING;
+  const channel: Channel = { track: (verb) => verb, query };
   foreign.set(tx, channel);
   return channel;
 }
 
-/** One channel for each of the caller's connections, so that its verbs keep their order. */
+/** One channel for each of the caller's transactions, so that its verbs keep their order. */
 const foreign = new WeakMap<object, Channel>();
 
-const REFUSING: Channel = {
-  track: (verb) => verb,
-  query: async () => {
-    throw new SodaError("invalid_argument", "tx is not a transaction", {
-      hint: "Pass the tx of broker.transaction(), or the pg client (not the pool) on which you ran BEGIN.",
-    });
-  },
-};
+const REFUSING: Channel = { track: (verb) => verb, query: () => Promise.reject(notATransaction()) };
 
 /** Checks and encodes bodies. Synchronous once the type is loaded, so that calls keep their order. */
 export function encode(type: MessageType, bodies: readonly unknown[]): Wire[] | Promise<Wire[]> {

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Database } from "../database/database.js";
 import type { Call } from "../database/flight.js";
+import type { OrmTransaction } from "../database/orm/orm-transaction.js";
 import type { Session } from "../database/session.js";
 import { sqlstateOf } from "../database/translate-error.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
@@ -14,6 +15,8 @@ const ENDS_TRANSACTION =
 /** The stretch of a transaction that is lent to the user's code: one handler, or one `transaction` call. */
 export class Scope {
   open = true;
+  /** Set on the scope of a handler whose service has a `db`. */
+  orm: OrmTransaction | undefined;
   readonly #unwatched = new Set<Watched<unknown>>();
   #controller: AbortController | undefined;
 
@@ -21,6 +24,11 @@ export class Scope {
     readonly database: Database,
     readonly session: Session,
   ) {}
+
+  /** The scope that the running code was called from, which may have ended since. */
+  static current(): Scope | undefined {
+    return current.getStore();
+  }
 
   /** Whether the running code was called from an open transaction on this database. */
   static isInside(database: Database): boolean {
@@ -41,6 +49,7 @@ export class Scope {
       for (const verb of this.#unwatched) if (!verb.watched) await verb;
       while (this.session.busy) await this.session.idle();
       if (this.open && this.session.failure) throw this.session.failure.error;
+      this.orm?.checkComplete();
       return result;
     } finally {
       this.open = false;

@@ -9,10 +9,14 @@ export type Parameter = string | Buffer | null;
 export interface Call {
   readonly text: string;
   readonly parameterLists: readonly Parameter[][];
-  /** `raw` is prepared too, and returns each row as an array of the server's text. */
-  readonly mode: "unnamed" | "prepared" | "raw";
+  /** `raw` is prepared too, and returns each row as an array of the server's text. `described` adds `fields`. */
+  readonly mode: "unnamed" | "prepared" | "raw" | "described";
   readonly resolve: (result: QueryResult) => void;
   readonly reject: (error: unknown) => void;
+}
+
+export interface DescribedResult extends QueryResult<(string | null)[]> {
+  fields: pg.FieldDef[];
 }
 
 export interface Outcome {
@@ -64,7 +68,9 @@ export class Flight implements pg.Submittable {
   }
 
   handleRowDescription({ fields }: { fields: pg.FieldDef[] }): void {
-    (this.#prepared[this.#results.length] as Prepared).columns = fields.map(({ name, dataTypeID }) => ({
+    const prepared = this.#prepared[this.#results.length] as Prepared;
+    prepared.fields = fields;
+    prepared.columns = fields.map(({ name, dataTypeID }) => ({
       name,
       parse: pg.types.getTypeParser(dataTypeID),
     }));
@@ -73,15 +79,19 @@ export class Flight implements pg.Submittable {
   handleDataRow({ fields }: { fields: (string | null)[] }): void {
     const index = this.#results.length;
     const columns = this.#prepared[index]?.columns ?? [];
-    this.#current.rows.push(this.calls[index]?.mode === "raw" ? fields : toRow(columns, fields));
+    const mode = this.calls[index]?.mode;
+    this.#current.rows.push(mode === "raw" || mode === "described" ? fields : toRow(columns, fields));
   }
 
   handleCommandComplete({ text }: { text: string }): void {
     const index = this.#results.length;
     const count = Number(text.slice(text.lastIndexOf(" ") + 1));
     if (count > 0) this.#current.rowCount += count;
-    if (++this.#runs < (this.calls[index] as Call).parameterLists.length) return;
-    (this.#prepared[index] as Prepared).hasRun = true;
+    const { parameterLists, mode } = this.calls[index] as Call;
+    if (++this.#runs < parameterLists.length) return;
+    const prepared = this.#prepared[index] as Prepared;
+    prepared.hasRun = true;
+    if (mode === "described") (this.#current as DescribedResult).fields = prepared.fields ?? [];
     this.#current.command = text.split(" ", 1)[0] ?? "";
     this.#results.push(this.#current);
     this.#current = emptyResult();
@@ -121,7 +131,7 @@ function emptyResult(): QueryResult {
   return { rows: [], rowCount: 0, command: "" };
 }
 
-function toRow(columns: readonly Column[], fields: (string | null)[]): AnyRow {
+export function toRow(columns: readonly Column[], fields: (string | null)[]): AnyRow {
   const row: AnyRow = {};
   for (let i = 0; i < columns.length; i++) {
     const { name, parse } = columns[i] as Column;

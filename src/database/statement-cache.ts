@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
+import type pg from "pg";
 
 export interface Column {
   readonly name: string;
@@ -11,6 +12,7 @@ export interface Prepared {
   readonly name: string;
   /** Known once the statement has run. */
   columns?: readonly Column[];
+  fields?: pg.FieldDef[];
   hasRun: boolean;
 }
 

@@ -23,16 +23,20 @@ export interface Shape {
   /** What `ctx.state` holds, and what `ctx.setState` takes. */
   state: unknown;
   stateInput: unknown;
+  /** What `ctx.db` holds. */
+  db: unknown;
 }
 
 /** The transaction that a handler runs in. It ends when the handler returns. */
-export interface HandlerTransaction extends Querier, Poster {
+export interface HandlerTransaction<Db = unknown> extends Querier, Poster {
+  /** What the service's `db` function returned: an ORM whose statements run in this transaction. */
+  readonly db: Db;
   /** Aborted at the deadline, or when the broker closes. */
   readonly signal: AbortSignal;
 }
 
 export interface Context<S extends Shape = Shape, Reply extends MessageType = never>
-  extends HandlerTransaction {
+  extends HandlerTransaction<S["db"]> {
   /** The conversation group's id, and its key if it has one. */
   readonly group: string;
   readonly key: string | undefined;
@@ -95,7 +99,7 @@ export interface SystemHandlers<S extends Shape> {
 
 type Outgoing<S extends Shape> = SendableOn<S, S["offered"] | S["used"]>;
 
-export interface BatchContext<S extends Shape = Shape> extends HandlerTransaction {
+export interface BatchContext<S extends Shape = Shape> extends HandlerTransaction<S["db"]> {
   /** The context of one message of the batch, to reply to it or to use its group's state. */
   for<M extends IncomingMessage<S>>(message: M): ContextFor<S, M["type"]>;
 }

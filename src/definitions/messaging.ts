@@ -1,6 +1,7 @@
 import type { Contract, InitiatorTypes, RepliesTo } from "./contract.js";
 import type { Duration } from "./duration.js";
 import type { BodyIn, BodyOut, MessageType } from "./message-type.js";
+import type { OwnTransaction } from "./own-transaction.js";
 
 /** A service as its senders see it. */
 export interface Addressee<Offered extends Contract = Contract> {
@@ -8,10 +9,9 @@ export interface Addressee<Offered extends Contract = Contract> {
   readonly contracts: readonly Offered[];
 }
 
-/** Your own open transaction: Soda's, or a `pg` client on which you have run BEGIN. */
 export interface TransactionOption {
-  // biome-ignore lint/suspicious/noExplicitAny: each driver types its results in its own way.
-  tx?: { query(text: string, values: any[]): Promise<{ rows: any[] }> } | undefined;
+  /** Your own open transaction: Soda's, a driver's or an ORM's. */
+  tx?: OwnTransaction | undefined;
 }
 
 export interface PostOptions extends TransactionOption {

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Pool } from "pg";
 import { SodaError } from "../errors.js";
 import type { Contract } from "./contract.js";
 import { checkCount } from "./count.js";
@@ -36,7 +37,8 @@ export function stateQuery<Row = AnyRow>(sql: string): StateQuery<Row> {
 
 type StateSource = StandardSchemaV1 | StateQuery<unknown> | undefined;
 
-interface ShapeOf<Offered extends Contract, Used extends Contract, State> {
+interface ShapeOf<Offered extends Contract, Used extends Contract, State, Db> {
+  db: [Db] extends [never] ? undefined : Db;
   offered: Offered;
   used: Used;
   state: State extends StandardSchemaV1
@@ -77,12 +79,14 @@ export interface Service<Offered extends Contract = Contract, Used extends Contr
   readonly hasHandlers: boolean;
   readonly stateType: MessageType | undefined;
   readonly stateQuery: string | undefined;
+  readonly db: ((client: Pool) => unknown) | undefined;
 }
 
 export function service<
   const Offered extends readonly Contract[] = [],
   const Used extends readonly Contract[] = [],
   State extends StateSource = undefined,
+  Db = never,
 >(
   name: string,
   definition?: Settings & {
@@ -92,11 +96,16 @@ export function service<
     uses?: Used;
     /** A schema for state that Soda keeps for each group, or a `stateQuery`. */
     state?: State;
-  } & NoInfer<Handling<ShapeOf<Offered[number], Used[number], State>>>,
+    /**
+     * Makes `ctx.db`, once, from a `pg` pool that runs each statement in the calling handler's
+     * transaction. Write it above the handlers: the compiler infers from top to bottom.
+     */
+    db?: (client: Pool) => Db;
+  } & NoInfer<Handling<ShapeOf<Offered[number], Used[number], State, Db>>>,
 ): Service<Offered[number], Used[number]>;
 export function service(name: string, definition: Definition = {}): Service {
   checkName("service", name);
-  const { contracts = [], uses = [], state, on, onBatch, retry = {}, queue, maxReaders } = definition;
+  const { contracts = [], uses = [], state, db, on, onBatch, retry = {}, queue, maxReaders } = definition;
   const refuse = (problem: string, hint: string) => {
     throw new SodaError("invalid_definition", `service "${name}" ${problem}`, { hint });
   };
@@ -109,6 +118,9 @@ export function service(name: string, definition: Definition = {}): Service {
     maxDelay = DEFAULT_RETRY.maxDelayMs,
   } = retry;
   checkCount(attempts, "retry.attempts");
+  if (db !== undefined && typeof db !== "function") {
+    refuse("has a db that is not a function", "Pass a function, such as (client) => drizzle(client).");
+  }
   if (state && "sql" in state && onBatch) {
     refuse(
       "has both a state query and onBatch",
@@ -151,6 +163,7 @@ export function service(name: string, definition: Definition = {}): Service {
     stateType:
       state && "~standard" in state ? messageType(`state of ${name}`.slice(0, 128), state) : undefined,
     stateQuery: state && "sql" in state ? state.sql : undefined,
+    db,
   } as Service);
 }
 
@@ -158,6 +171,7 @@ interface Definition extends Settings {
   contracts?: readonly Contract[];
   uses?: readonly Contract[];
   state?: StateSource;
+  db?: Service["db"];
   on?: object;
   onBatch?: unknown;
 }

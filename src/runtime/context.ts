@@ -14,14 +14,22 @@ import type { Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
 import type { Claimed } from "./claim.js";
 import type { Effects } from "./effects.js";
+import { lendToOrm, ormOf } from "./orm.js";
 
 /** Handlers run the same few statements over and over, so theirs are prepared. */
 export class HandlerBase extends Sender implements HandlerTransaction {
   readonly #scope: Scope;
+  readonly #service: Service;
 
-  constructor(scope: Scope, channel: Channel) {
+  constructor(scope: Scope, channel: Channel, service: Service, effects: Effects) {
     super(channel);
     this.#scope = scope;
+    this.#service = service;
+    if (service.db) lendToOrm(scope, effects);
+  }
+
+  get db(): unknown {
+    return ormOf(this.#service, this.#scope);
   }
 
   get signal(): AbortSignal {
@@ -51,7 +59,7 @@ export class MessageContext extends HandlerBase {
     readonly message: Message,
     effects: Effects,
   ) {
-    super(scope, channel);
+    super(scope, channel, service, effects);
     this.group = claimed.group;
     this.attempt = claimed.attempts + 1;
     this.#service = service;
@@ -145,9 +153,11 @@ export class BatchContext extends HandlerBase {
   constructor(
     scope: Scope,
     channel: Channel,
+    service: Service,
+    effects: Effects,
     private readonly contextOf: (message: Message) => MessageContext,
   ) {
-    super(scope, channel);
+    super(scope, channel, service, effects);
   }
 
   for(message: Message): MessageContext {

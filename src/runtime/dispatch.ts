@@ -90,7 +90,7 @@ export class Dispatch {
     const bodies = decoded.some((body) => body instanceof Promise) ? await Promise.all(decoded) : decoded;
     const messages = batch.map((claimed, i) => toMessage(claimed, bodies[i], this.#channel));
     let byId: Map<string, Claimed> | undefined;
-    const ctx = new BatchContext(this.scope, this.#channel, (message) => {
+    const ctx = new BatchContext(this.scope, this.#channel, this.service, this.effects, (message) => {
       byId ??= new Map(batch.map((claimed) => [claimed.id, claimed]));
       const claimed = byId.get(message?.id);
       if (claimed) return this.#contextOf(claimed, message);
