@@ -30,6 +30,7 @@ type OrderContext = Context<{
   used: typeof Stock | typeof Credit;
   state: Progress[];
   stateInput: never;
+  db: undefined;
 }>;
 
 /**
