@@ -5,7 +5,7 @@ declare
   handle uuid;
   e soda.endpoint;
 begin
-  delete from soda.event_notification n where n.name = name returning n.handle into handle;
+  delete from soda.event_notification n where n.name = name collate "C" returning n.handle into handle;
   if not found then
     perform soda.raise_unknown('event notification', 'soda.event_notification', name);
   end if;

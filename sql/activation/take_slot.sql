@@ -5,6 +5,8 @@ returns int language plpgsql as $$
 #variable_conflict use_variable
 begin
   for slot in 0 .. max_readers - 1 loop
+    -- Asked before locking too, or soda.resume would wait for this reader to finish.
+    continue when exists (select from soda.group_hold h where h.queue_id = queue_id and h.slot = slot);
     continue when not pg_try_advisory_xact_lock(soda.slot_key(queue_id, slot));
     continue when exists (select from soda.group_hold h where h.queue_id = queue_id and h.slot = slot);
     if for_session then

@@ -8,5 +8,7 @@ begin
   perform soda.refuse_built_in('queue', queue, home.built_in);
   insert into soda.service (name, queue_id) values (name, home.id);
   perform soda.alter_service(name, add_contracts => contracts);
+  -- Until this commits, soda.raise_floor does not know the service, and so misses who sends to it.
+  perform soda.rewind(home.id, 1);
   perform soda.deliver_waiting(home.id);
 end $$;

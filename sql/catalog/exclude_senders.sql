@@ -3,5 +3,5 @@ create or replace function soda.exclude_senders(service_name text)
 returns void language plpgsql as $$
 begin
   perform soda.require_read_committed('moving or dropping a service');
-  perform pg_advisory_xact_lock(soda.lock_key('service', hashtext(service_name)));
+  perform pg_advisory_xact_lock(soda.lock_key('service', hashtext(service_name collate "C")));
 end $$;

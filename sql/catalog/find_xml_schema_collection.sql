@@ -3,7 +3,7 @@ returns soda.xml_schema_collection language plpgsql stable as $$
 declare
   result soda.xml_schema_collection;
 begin
-  select * into result from soda.xml_schema_collection where name = wanted;
+  select * into result from soda.xml_schema_collection where name = wanted collate "C";
   if not found then
     perform soda.raise_unknown('XML schema collection', 'soda.xml_schema_collection', wanted);
   end if;

@@ -13,6 +13,7 @@ create or replace function soda.begin_dialog(
 declare
   service soda.service := soda.lock_service(from_service);
   contract_id int := (soda.find_contract(coalesce(contract, 'DEFAULT'))).id;
+  e soda.endpoint;
 begin
   if service.id is null then
     perform soda.find_service(from_service);
@@ -39,5 +40,9 @@ begin
     perform soda.check_dialog_name(related_group, name);
   end if;
 
-  return (soda.create_endpoint(service, to_service, contract_id, clock_timestamp() + lifetime, related_group, name)).handle;
+  e := soda.create_endpoint(service, to_service, contract_id, clock_timestamp() + lifetime, related_group, name);
+  if related_group is not null then
+    perform soda.tidy_at_commit(related_group);
+  end if;
+  return e.handle;
 end $$;

@@ -28,7 +28,7 @@ begin
       select p.level from soda.priority_rule p
       where coalesce(p.contract_id = contract_id, true)
         and coalesce(p.service_id = service.id, true)
-        and coalesce(p.remote_service = far_service, true)
+        and coalesce(p.remote_service = far_service collate "C", true)
       order by p.contract_id is null, p.service_id is null, p.remote_service is null
       limit 1
     ), 5))

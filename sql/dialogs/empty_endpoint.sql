@@ -3,9 +3,7 @@ create or replace function soda.empty_endpoint(e soda.endpoint)
 returns void language plpgsql as $$
 begin
   delete from soda.message m where m.handle = e.handle;
-  if found then
-    perform soda.release_group(h.group_id) from soda.group_hold h where h.group_id = e.group_id and h.handle = e.handle;
-  end if;
+  perform soda.release_group(h.group_id) from soda.group_hold h where h.group_id = e.group_id and h.handle = e.handle;
   delete from soda.retained_message r where r.handle = e.handle;
   perform soda.tidy_at_commit(e.group_id);
 end $$;

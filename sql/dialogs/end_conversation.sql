@@ -16,8 +16,8 @@ begin
   end if;
   e := soda.find_endpoint(handle);
   if cleanup then
-    perform soda.empty_endpoint(e);
     perform soda.remove_endpoint(e.handle, e.far_handle);
+    perform soda.empty_endpoint(e);
   elsif e.ended then
     perform soda.raise_closed(e, 'DO', 'end');
   else

@@ -9,8 +9,8 @@ begin
     if not e.far_opened then
       perform soda.abandon_transmissions(e, 'The dialog ended before its target service existed.');
     end if;
-    perform soda.empty_endpoint(e);
     perform soda.remove_endpoint(e.handle, e.far_handle);
+    perform soda.empty_endpoint(e);
     return;
   end if;
 

@@ -9,7 +9,8 @@ declare
 begin
   if name is not null then
     handles := array(
-      select e.handle from soda.endpoint e where e.group_id = conversation_group and not e.ended and e.name = name);
+      select e.handle from soda.endpoint e
+      where e.group_id = conversation_group and not e.ended and e.name = name collate "C");
   else
     contract_id := (soda.find_contract(contract)).id;
     handles := array(

@@ -12,5 +12,9 @@ begin
     locked := e.group_id;
     perform soda.lock_group(locked);
   end loop;
+  if current_setting('transaction_isolation') <> 'read committed' then
+    -- An older snapshot could miss a change. The row lock turns that into a serialization failure.
+    perform from soda.endpoint x where x.handle = wanted for no key update;
+  end if;
   return e;
 end $$;

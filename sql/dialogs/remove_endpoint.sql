@@ -5,7 +5,8 @@ returns void language plpgsql as $$
 declare
   handles uuid[] := array[own_handle];
 begin
-  if (select x.ended from soda.endpoint x where x.handle = far_handle) then
+  -- A far side that is gone may have left strays.
+  if (select x.ended from soda.endpoint x where x.handle = far_handle) is not false then
     handles := handles || far_handle;
   end if;
   delete from soda.endpoint x where x.handle = any(handles);

@@ -20,7 +20,7 @@ begin
   -- Two sides that end at once each see the other open, and both rows stay.
   select * into far from soda.endpoint x where x.handle = e.far_handle;
   if soda.endpoint_state(e, far) = 'CD' then
-    if pg_try_advisory_xact_lock(uuid_hash_extended(e.conversation_id, 0)) then
+    if soda.try_lock_stray(e.conversation_id) then
       perform soda.remove_endpoint(e.handle, e.far_handle);
     end if;
   end if;

@@ -10,7 +10,7 @@ declare
   token uuid := gen_random_uuid();
 begin
   perform soda.lock_group(group_id);
-  select * into q from soda.queue_head h where h.name = queue;
+  select * into q from soda.queue_head h where h.name = queue collate "C";
   if reason = 'parked' and q.disable_on_poison then
     perform soda.disable_poisoned(q.id);
     attempts := 0;

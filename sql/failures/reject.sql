@@ -29,8 +29,8 @@ begin
   perform soda.fail_endpoint(sender.handle, -9615, left('A message failed validation: ' || problem, 3000));
   if m.sequence = 0 and not receiver.is_initiator then
     -- The target never saw this dialog.
-    perform soda.empty_endpoint(receiver);
     perform soda.remove_endpoint(receiver.handle, receiver.far_handle);
+    perform soda.empty_endpoint(receiver);
   else
     perform soda.fail_endpoint(receiver.handle, -9615, left('A message failed validation: ' || problem, 3000));
   end if;

@@ -8,6 +8,7 @@ declare
 begin
   delete from soda.group_hold h where h.group_id = group_id returning h.* into hold;
   if found then
+    perform soda.require_read_committed('releasing a held group');
     with released as (update soda.message m set hold = null where m.group_id = group_id and m.hold = 's' returning m.id)
     select min(r.id) into first_id from released r;
     perform soda.rewind(hold.queue_id, first_id), soda.ring_doorbell(hold.queue_id);

@@ -1,6 +1,7 @@
 -- Takes a held group's messages out of the ready indexes, or thousands of held groups would slow
 -- every scan. A big group that is only backing off stays: scans leap over it, and rewriting it for
 -- each retry would cost more. The lock on the hold keeps a release from missing what is set aside.
+-- It also delays that release, so it is taken only with work to do, and never once the hold is due.
 create or replace function soda.set_aside(q soda.queue_head, group_id uuid)
 returns void language plpgsql as $$
 #variable_conflict use_variable
@@ -11,7 +12,7 @@ declare
   stray uuid;
 begin
   select h.reason into reason from soda.group_hold h
-  where h.group_id = group_id and h.reason <> 'running' for update skip locked;
+  where h.group_id = group_id and h.reason <> 'running' and (h.until <= clock_timestamp()) is not true;
   if not found then
     return;
   end if;
@@ -21,7 +22,9 @@ begin
       where soda.lane(m.queue_id, m.priority) = soda.lane(q.id, level) and m.group_id = group_id
         and m.hold is null and m.id > q.floor_id
       order by m.id limit case when reason <> 'parked' then 65 end);
-    continue when reason <> 'parked' and cardinality(waiting) > 64;
+    continue when waiting = '{}' or reason <> 'parked' and cardinality(waiting) > 64;
+    perform from soda.group_hold h where h.group_id = group_id and h.reason <> 'running' for update skip locked;
+    exit when not found;
 
     for stray in
       select d.handle from (select distinct m.handle from soda.message m where m.ctid = any(waiting)) d
@@ -32,6 +35,7 @@ begin
       waiting := array(select m.ctid from soda.message m where m.ctid = any(waiting) and m.handle is distinct from stray);
     end loop;
     update soda.message m set hold = 's'
-    where m.ctid = any(array(select x.ctid from soda.message x where x.ctid = any(waiting) for update skip locked));
+    where m.ctid = any(array(
+      select x.ctid from soda.message x where x.ctid = any(waiting) and x.group_id = group_id for update skip locked));
   end loop;
 end $$;

@@ -9,6 +9,9 @@ begin
   end if;
   if soda.is_post_group(group_id) then
     perform soda.lock_group(group_id);
+    if group_key is null and group_id = soda.current_group() then
+      group_key := soda.current_key();
+    end if;
   end if;
   loop
     select g.service_id into owner_id from soda.conversation_group g where g.id = group_id for no key update;

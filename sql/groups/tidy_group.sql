@@ -4,7 +4,7 @@ returns trigger language plpgsql security definer as $$
 begin
   delete from soda.conversation_group g
   where g.id = new.id
-    and (g.key is null or g.state is null)
+    and (g.state is null or g.key is null and not soda.is_key_group(g.id))
     and not exists (select from soda.endpoint e where e.group_id = new.id and not e.ended)
     and not exists (select from soda.group_timer t where t.group_id = new.id);
   if not found then

@@ -9,5 +9,5 @@ begin
   if exists (select from soda.conversation_group g where g.id = group_id) then
     return false;
   end if;
-  return pg_try_advisory_xact_lock(uuid_hash_extended(group_id, 0));
+  return soda.try_lock_stray(group_id);
 end $$;

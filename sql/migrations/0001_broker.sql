@@ -190,7 +190,7 @@ create table soda.transmission (
   body bytea,
   primary key (handle, sequence)
 );
-create index transmission_service on soda.transmission (to_service, handle);
+create index transmission_service on soda.transmission (to_service);
 
 create table soda.retained_message (
   id bigint not null,

@@ -9,10 +9,20 @@ declare
   service_id int;
   ready record;
 begin
-  select * into e from soda.endpoint x where x.handle = conversation;
-  group_id := coalesce(e.group_id, conversation_group);
-  if not wait and group_id is not null and not soda.try_lock_group(group_id) then
-    return;
+  group_id := conversation_group;
+  if not wait then
+    select * into e from soda.endpoint x where x.handle = conversation;
+    group_id := coalesce(e.group_id, group_id);
+    select g.service_id into service_id from soda.conversation_group g where g.id = group_id;
+    -- A receiver that polls locks only for a message, or it would keep out the timer or the sender it
+    -- is waiting for. If what it names is unknown or elsewhere, it goes on to the error below.
+    if coalesce((select s.queue_id = q.id from soda.service s where s.id = service_id), soda.is_post_group(group_id)) then
+      if not soda.has_ready(q, group_id, conversation) then
+        return;
+      elsif not soda.try_lock_group(group_id) then
+        return;
+      end if;
+    end if;
   end if;
 
   if conversation is not null then

@@ -4,6 +4,7 @@ create or replace function soda.next_group(
 ) language plpgsql as $$
 declare
   skip uuid[] := '{}';
+  previous uuid;
   ready record;
 begin
   loop
@@ -13,7 +14,10 @@ begin
     streams := ready.streams;
     floor_id := ready.floor_id;
     exit when streams <> '{}';
-    -- A stray that was just refiled may have made a skipped group ready, but that is for next time.
-    skip := skip || group_id;
+    -- A group whose strays were cleared does not come up again. Listing those too would be quadratic.
+    if group_id = previous then
+      skip := skip || group_id;
+    end if;
+    previous := group_id;
   end loop;
 end $$;

@@ -6,7 +6,7 @@ begin
   if current_setting('transaction_isolation') <> 'read committed' then
     perform soda.require_read_committed('receiving');
   end if;
-  select * into q from soda.queue_head h where h.name = wanted;
+  select * into q from soda.queue_head h where h.name = wanted collate "C";
   if not found then
     perform soda.find_queue(wanted);
   elsif q.disabled_at is not null or q.disable_on_poison and soda.rollbacks(q.id) >= 5 then

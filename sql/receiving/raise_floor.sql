@@ -23,6 +23,7 @@ begin
     select case when l.pid is null then 'prepared' else l.virtualtransaction end
     from pg_locks l
     where l.locktype = 'advisory' and l.pid is distinct from pg_backend_pid()
+      and l.database = (select d.oid from pg_database d where d.datname = current_database())
       and l.classid::bigint << 32 | l.objid::bigint = any(array(
         select soda.lock_key('service', hashtext(s.name)) from soda.service s where s.queue_id = q.id)));
   if senders && (noted.pending_senders || 'prepared'::text) then

@@ -17,7 +17,8 @@ begin
         and m.hold is null and m.id > (select floor_id from head) and m.handle is null
       order by m.id limit coalesce(top, g.entries)
     ) m
-    where (not (select has_holds from head) or not exists (select from soda.group_hold x where x.group_id = g.id))
+    -- Not EXISTS, which the planner may answer by hashing every hold.
+    where (not (select has_holds from head) or (select true from soda.group_hold x where x.group_id = g.id) is null)
       and ((select first_unchecked_id from head) is null or not soda.is_behind_unchecked(null, g.id, null, m.id))
   ), gone as (
     delete from soda.message m using picked p

@@ -5,6 +5,8 @@ returns boolean language plpgsql as $$
 #variable_conflict use_variable
 declare
   e soda.endpoint;
+  target soda.service;
+  keys int := 0;
   delivered boolean := false;
 begin
   for e in
@@ -13,10 +15,17 @@ begin
       lateral (select * from soda.endpoint x where x.handle = w.handle offset 0) x
     where s.queue_id = queue_id
   loop
+    if soda.is_post_group(e.group_id) then
+      -- Each key takes a place in the lock table, so the rest are left for later too.
+      keys := keys + 1;
+      continue when keys > 500;
+    end if;
     continue when not soda.try_lock_group(e.group_id);
     e := soda.lock_endpoint(e.handle);
     continue when e.handle is null or e.far_opened or e.errored or e.expires_at <= clock_timestamp();
-    if (soda.open_target(e, soda.lock_service(e.far_service))).handle is null then
+    target := soda.lock_service(e.far_service);
+    continue when target.id is null;
+    if (soda.open_target(e, target)).handle is null then
       perform soda.refuse_contract(e);
     else
       delivered := true;

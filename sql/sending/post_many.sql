@@ -8,7 +8,7 @@ declare
   sent_contract_id int;
   key text;
 begin
-  select t.* into sent_type from soda.message_type t where t.name = message_type;
+  select t.* into sent_type from soda.message_type t where t.name = message_type collate "C";
   select u.contract_id into sent_contract_id
   from soda.service_contract u
   where u.service_id = target.id and (
@@ -37,7 +37,7 @@ begin
 end $$;
 
 create or replace function soda.post_many(service text, keys text[], message_type text, bodies text[])
-returns void language sql as $$ select soda.post_many(service, keys, message_type, soda.to_bodies(bodies)) $$;
+returns void language sql as $$ select soda.post_many(service, keys, message_type, soda.to_bodies(message_type, bodies)) $$;
 
 create or replace function soda.post_many(service text, keys text[], message_type text, bodies jsonb[])
 returns void language sql as $$ select soda.post_many(service, keys, message_type, bodies::text[]) $$;

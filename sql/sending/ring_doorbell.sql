@@ -9,6 +9,10 @@ begin
   then
     return false;
   end if;
+  -- PostgreSQL cannot prepare a transaction that has notified. Readers also poll.
+  if current_setting('soda.notify', true) = 'off' then
+    return false;
+  end if;
   perform pg_notify('soda', case when unchecked then 'unchecked' else queue_id::text end);
   return true;
 end $$;

@@ -40,7 +40,7 @@ begin
 end $$;
 
 create or replace function soda.send_many(handle uuid, message_type text, bodies text[])
-returns void language sql as $$ select soda.send_many(handle, message_type, soda.to_bodies(bodies)) $$;
+returns void language sql as $$ select soda.send_many(handle, message_type, soda.to_bodies(message_type, bodies)) $$;
 
 create or replace function soda.send_many(handle uuid, message_type text, bodies jsonb[])
 returns void language sql as $$ select soda.send_many(handle, message_type, bodies::text[]) $$;
