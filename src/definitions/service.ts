@@ -98,12 +98,10 @@ export function service<
     state?: State;
     /**
      * Makes `ctx.db`, once, from a `pg` pool that runs each statement in the calling handler's
-     * transaction. Write `(client: Pool)` unless it stands above the handlers and the first is not an
-     * `external`: only then can the compiler infer its result in time.
+     * transaction. Write it above the handlers: the compiler infers from top to bottom.
      */
     db?: (client: Pool) => Db;
-    // Under NoInfer the handlers would be typed before `db` had been inferred.
-  } & Handling<ShapeOf<Offered[number], Used[number], State, Db>>,
+  } & NoInfer<Handling<ShapeOf<Offered[number], Used[number], State, Db>>>,
 ): Service<Offered[number], Used[number]>;
 export function service(name: string, definition: Definition = {}): Service {
   checkName("service", name);
