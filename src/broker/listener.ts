@@ -41,8 +41,6 @@ export class Listener {
   async #connect(): Promise<Session> {
     const session = await this.database.openSession();
     const { client } = session;
-    // Whoever waits on a doorbell has a timer of its own to keep the process alive.
-    session.keepProcessAlive(false);
     client.on("notification", ({ channel, payload = "" }) => {
       if (channel !== "soda") return;
       if (/^\d/.test(payload)) this.#doorbells.get(payload)?.notified();
@@ -56,6 +54,8 @@ export class Listener {
     });
     // Through a pooler, LISTEN would stay behind on a session that is someone else's next.
     if (!session.pooled) await session.query("listen soda");
+    // Whoever waits on a doorbell has a timer of its own to keep the process alive.
+    session.keepProcessAlive(false);
     return session;
   }
 }

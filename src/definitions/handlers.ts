@@ -24,7 +24,7 @@ export interface Shape {
   state: unknown;
   stateInput: unknown;
   /** What `ctx.db` holds. */
-  db: unknown;
+  db?: unknown;
 }
 
 /** The transaction that a handler runs in. It ends when the handler returns. */
@@ -80,9 +80,11 @@ export type IncomingMessage<S extends Shape, Type = Incoming<S>> = Type extends 
 
 export type Handler<M, C> = (message: M, ctx: C) => unknown;
 
-/** One for each message type that can arrive. */
+/** One for each message type that can arrive. While `S` is being inferred, that could be any name. */
 export type MessageHandlers<S extends Shape> = {
-  [Name in Incoming<S>["name"]]: Handler<IncomingMessage<S, Named<S, Name>>, ContextFor<S, Name>>;
+  [Name in Incoming<S>["name"]]: Name extends keyof SystemHandlers<Shape>
+    ? unknown
+    : Handler<IncomingMessage<S, Named<S, Name>>, ContextFor<S, Name>>;
 };
 
 type Named<S extends Shape, Name> = Extract<Incoming<S>, { name: Name }>;

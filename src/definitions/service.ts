@@ -98,10 +98,12 @@ export function service<
     state?: State;
     /**
      * Makes `ctx.db`, once, from a `pg` pool that runs each statement in the calling handler's
-     * transaction. Write it above the handlers: the compiler infers from top to bottom.
+     * transaction. Write `(client: Pool)` unless it stands above the handlers and the first is not an
+     * `external`: only then can the compiler infer its result in time.
      */
     db?: (client: Pool) => Db;
-  } & NoInfer<Handling<ShapeOf<Offered[number], Used[number], State, Db>>>,
+    // Under NoInfer the handlers would be typed before `db` had been inferred.
+  } & Handling<ShapeOf<Offered[number], Used[number], State, Db>>,
 ): Service<Offered[number], Used[number]>;
 export function service(name: string, definition: Definition = {}): Service {
   checkName("service", name);

@@ -2,7 +2,7 @@ import { access, chmod, constants, mkdir, readdir, realpath, writeFile } from "n
 import { join, resolve } from "node:path";
 import { SodaError } from "../../errors.js";
 
-const MARKER = "SODA_DATA";
+export const MARKER = "SODA_DATA";
 
 /** Makes `path` a data directory, or checks that it is one. Returns its real path. */
 export async function prepareDirectory(path: string): Promise<string> {

@@ -1,0 +1,75 @@
+import Table from "cli-table3";
+import { printable } from "../log.js";
+
+const PATIENCE_MS = 3_000;
+const REMINDER_MS = 10_000;
+
+/** A command's result. The caller has made users' text printable. */
+export function print(...lines: string[]): void {
+  process.stdout.write(`${lines.join("\n")}\n`);
+}
+
+export function printJson(document: unknown): void {
+  // JSON leaves these control characters as they are, and a terminal may obey them.
+  const escaped = (character: string) => `\\u00${character.charCodeAt(0).toString(16)}`;
+  print(JSON.stringify(document, null, 2).replace(/[\x7f-\x9f]/g, escaped));
+}
+
+/** Progress and trouble go to standard error, so that a result can be piped. */
+export function note(...lines: string[]): void {
+  process.stderr.write(`${lines.map((line) => printable(withoutPasswords(line))).join("\n")}\n`);
+}
+
+/** An error may quote an argument, and a misplaced argument may be a URL. */
+export function withoutPasswords(text: string): string {
+  return text.replace(/(:\/\/?[^\s:/@]*:)\S*@/g, "$1***@").replace(/(password=)[^\s&'"]+/gi, "$1***");
+}
+
+/** Says what is going on, if it takes long enough for anyone to wonder. */
+export async function withProgress<T>(doing: string, work: Promise<T>): Promise<T> {
+  const started = performance.now();
+  const remind = () => note(`Still ${doing} (${Math.round((performance.now() - started) / 1000)} s)...`);
+  const timers = [setTimeout(remind, PATIENCE_MS), setInterval(remind, REMINDER_MS)];
+  try {
+    return await work;
+  } finally {
+    for (const timer of timers) clearTimeout(timer);
+  }
+}
+
+const LINES = "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right";
+const EDGES = "left left-mid mid mid-mid right right-mid middle";
+const NO_BORDERS = Object.fromEntries(`${LINES} ${EDGES}`.split(" ").map((part) => [part, ""]));
+
+/** Numbers are aligned to the right, and every cell is made printable. */
+export function table(head: string[], rows: (string | number)[][]): string {
+  const layout = new Table({
+    head,
+    chars: NO_BORDERS,
+    colAligns: head.map((_, i) => (rows.some((row) => typeof row[i] === "number") ? "right" : "left")),
+    style: { head: [], border: [], "padding-left": 0, "padding-right": 2 },
+  });
+  for (const row of rows) layout.push(row.map((cell) => printable(cell.toLocaleString("en"))));
+  return layout.toString().replace(/ +$/gm, "");
+}
+
+export function shortened(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length)}…`;
+}
+
+/** The reader, such as `head`, has seen enough. The command still finishes and cleans up. */
+export function ignoreClosedPipes(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.code !== "EPIPE") throw error;
+    });
+  }
+}
+
+/** Exits once the output is written, whatever timers and sockets a user's module has left open. */
+export async function exit(): Promise<never> {
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((written) => stream.write("", written))),
+  );
+  process.exit();
+}
