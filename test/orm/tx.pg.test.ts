@@ -73,6 +73,19 @@ describe.each(Object.entries(LIBRARIES))("%s", (_, open) => {
     expect((await lab.admin.receive(target)).map(({ body }) => body.n)).toEqual(range(5));
   });
 
+  test("posts that are under way when the transaction fails do not outlive it", async () => {
+    const { target, waiting } = await inbox();
+    let posts: Promise<void>[] = [];
+    const failed = library.transaction(async (tx) => {
+      posts = range(5).map((n) => lab.admin.post(target, Step, { n }, { tx }));
+      await Promise.race(posts);
+      throw undo;
+    });
+    await expect(failed).rejects.toBe(undo);
+    await Promise.allSettled(posts);
+    expect(await waiting()).toBe(0);
+  });
+
   test("a dialog is begun, answered, moved and ended", async () => {
     const [{ target: from }, { target: to }] = [await inbox(), await inbox()];
     const group = crypto.randomUUID();

@@ -18,14 +18,7 @@ export type RunText = (sql: string, values: (string | null)[]) => PromiseLike<re
  * none of its conversions apply, and the rows are those that `pg` would have returned.
  */
 export function textOnly(run: RunText): Queryable["query"] {
-  let previous: Promise<unknown> = Promise.resolve();
-  return async (sql, values) => {
-    const texts = values.map(toText);
-    // One at a time: no ORM promises to keep the order of calls that overlap.
-    const result = previous.then(() => run(wrap(sql), texts));
-    previous = result.catch(() => {});
-    return { rows: unwrap(await result) };
-  };
+  return async (sql, values) => ({ rows: unwrap(await run(wrap(sql), values.map(toText))) });
 }
 
 function toText(value: unknown): string | null {
