@@ -4,7 +4,7 @@ import utils from "pg/lib/utils.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import { type Call, Flight, type Outcome } from "./flight.js";
 import { StatementCache } from "./statement-cache.js";
-import { connectionLost, sqlstateOf, translateError } from "./translate-error.js";
+import { connectionLost, endsSession, sqlstateOf, translateError } from "./translate-error.js";
 
 export const BEGIN = "begin isolation level read committed";
 
@@ -134,8 +134,7 @@ export class Session {
 
   #fail({ error, wasPrepared }: Outcome): unknown {
     const sqlstate = sqlstateOf(error) ?? "";
-    // Classes 08 and 57P end the session, and `severity` cannot tell: the server translates it.
-    if (sqlstate === "" || /^(08(?!P01)|57P|25P03)/.test(sqlstate)) this.broken = true;
+    if (endsSession(error)) this.broken = true;
     const translated = this.broken ? connectionLost(error) : translateError(error);
     // "Current transaction is aborted" must not hide what aborted it.
     if (sqlstate !== "25P02" || !this.failure) {

@@ -6,6 +6,18 @@ export function sqlstateOf(error: unknown): string | undefined {
   return typeof code === "string" && typeof severity === "string" ? code : undefined;
 }
 
+/** Whether the connection is gone, so that a commit under way may or may not have happened. */
+export function endsSession(error: unknown): boolean {
+  const sqlstate = sqlstateOf(error);
+  const { severity, routine } = (error ?? {}) as { severity?: string; routine?: string };
+  // From the server, 08P01 is a wrong count of parameters. PgBouncer, which names no routine, hangs up with it.
+  if (sqlstate === "08P01" && routine !== undefined) return severity === "FATAL";
+  // The severity alone cannot tell: the server translates it.
+  return (
+    sqlstate === undefined || /^(08|57P|25P0[34])/.test(sqlstate) || /^(FATAL|PANIC)$/.test(severity ?? "")
+  );
+}
+
 /** Gives the kernel's errors their type. Any other error is the caller's own, and passes through. */
 export function translateError(error: unknown): unknown {
   const sqlstate = sqlstateOf(error);
