@@ -3,6 +3,8 @@ import type { Session } from "../database/session.js";
 import { Doorbell } from "./doorbell.js";
 
 const PING_MS = 5_000;
+// A stopped process would keep its doorbells armed, and the server its notifications, for ever.
+const LISTEN = `listen soda; set idle_session_timeout = ${6 * PING_MS}; set tcp_user_timeout = ${6 * PING_MS}`;
 
 /** The one connection on which a process hears that there may be work. It is only ever a hint. */
 export class Listener {
@@ -53,7 +55,12 @@ export class Listener {
       for (const doorbell of this.#doorbells.values()) doorbell.reset();
     });
     // Through a pooler, LISTEN would stay behind on a session that is someone else's next.
-    if (!session.pooled) await session.query("listen soda");
+    try {
+      if (!session.pooled) await session.script(this.database.singleSession ? "listen soda" : LISTEN);
+    } catch (error) {
+      await client.end();
+      throw error;
+    }
     // Whoever waits on a doorbell has a timer of its own to keep the process alive.
     session.keepProcessAlive(false);
     return session;

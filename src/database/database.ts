@@ -1,6 +1,6 @@
 import type { Log } from "../log.js";
 import type { Engine } from "./engine.js";
-import { Pool } from "./pool.js";
+import { type OnTrouble, Pool } from "./pool.js";
 import { Session } from "./session.js";
 
 /** The connections of one broker. */
@@ -12,6 +12,11 @@ export class Database {
   /** Apart from both, so that timers fire however busy they are. */
   readonly upkeep: Pool;
   readonly singleSession: boolean;
+  /** When a connection last failed, by `performance.now()`. What came before the first is unknown. */
+  troubledAt = performance.now();
+  /** Called when a session's connection fails. */
+  onLoss: ((session: Session, error: unknown) => void) | undefined;
+  #severing: NodeJS.Timeout | undefined;
 
   constructor(
     readonly engine: Engine,
@@ -19,22 +24,34 @@ export class Database {
     limits: { connections: number; readerConnections: number },
   ) {
     this.singleSession = engine.kind === "embedded";
-    this.clients = new Pool(engine, this.singleSession ? 1 : limits.connections);
-    this.readers = this.singleSession ? this.clients : new Pool(engine, limits.readerConnections);
-    this.upkeep = this.singleSession ? this.clients : new Pool(engine, 1);
+    const onTrouble: OnTrouble = (error, session) => {
+      this.troubledAt = performance.now();
+      if (session) this.onLoss?.(session, error);
+    };
+    const pool = (max: number) => new Pool(engine, max, onTrouble);
+    this.clients = pool(this.singleSession ? 1 : limits.connections);
+    this.readers = this.singleSession ? this.clients : pool(limits.readerConnections);
+    this.upkeep = this.singleSession ? this.clients : pool(1);
   }
 
   /** A session outside the pools. The caller ends its client. */
-  async openSession(): Promise<Session> {
-    const session = new Session(new this.engine.Client());
-    try {
-      await session.client.connect();
-      await session.identify();
-      return session;
-    } catch (error) {
-      await session.client.end();
-      throw this.engine.unreachable(error);
-    }
+  openSession(): Promise<Session> {
+    return this.engine.reach(async () => {
+      const session = new Session(new this.engine.Client());
+      try {
+        await session.client.connect();
+        await session.identify();
+        return session;
+      } catch (error) {
+        await session.client.end();
+        throw error;
+      }
+    });
+  }
+
+  /** Bounds a shutdown, every step of which may be waiting for a server that no longer answers. */
+  severAfter(ms: number): void {
+    this.#severing = setTimeout(() => this.#sever(), ms);
   }
 
   /** Lets work in progress finish, for up to `graceMs`. */
@@ -48,7 +65,13 @@ export class Database {
       }),
     ]);
     clearTimeout(timer);
-    for (const pool of pools) pool.sever();
+    clearTimeout(this.#severing);
+    this.#sever();
     await this.engine.close();
+  }
+
+  #sever(): void {
+    for (const pool of [this.clients, this.readers, this.upkeep]) pool.sever();
+    this.engine.sever();
   }
 }

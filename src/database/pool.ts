@@ -3,6 +3,12 @@ import type { AnyRow } from "../definitions/query.js";
 import { SodaError } from "../errors.js";
 import type { Engine } from "./engine.js";
 import { BEGIN, Session } from "./session.js";
+import { sqlstateOf } from "./translate-error.js";
+
+const READ_ONLY = "25006";
+
+/** Told when a connection fails, or none can be made. */
+export type OnTrouble = (error: unknown, session?: Session) => void;
 
 /** Lends sessions, and takes none back with a transaction open. */
 export class Pool {
@@ -13,6 +19,7 @@ export class Pool {
   constructor(
     private readonly engine: Engine,
     max: number,
+    private readonly onTrouble: OnTrouble,
   ) {
     // One stays, since a new connection must compile the kernel's functions again.
     this.#pool = new pg.Pool({ Client: engine.Client, max, min: 1, allowExitOnIdle: true });
@@ -26,13 +33,17 @@ export class Pool {
 
   async acquire(): Promise<Session> {
     if (this.#pool.ending) throw closed();
-    const client = await this.#pool.connect().catch((error) => {
-      throw this.engine.unreachable(error);
-    });
+    const client = await this.engine
+      .reach(() => this.#pool.connect())
+      .catch((error) => {
+        this.onTrouble(error);
+        throw error;
+      });
     const session = this.#sessions.get(client) ?? new Session(client as unknown as pg.Client);
     this.#lent.add(session);
     if (!this.#sessions.has(client)) {
       this.#sessions.set(client, session);
+      client.once("error", (error) => this.onTrouble(error, session));
       await session.identify().catch(async (error) => {
         await this.release(session);
         throw error;
@@ -43,12 +54,15 @@ export class Pool {
 
   async release(session: Session): Promise<void> {
     session.takePrelude();
+    // The server may have been demoted. A new connection finds out, and moves on if so.
+    const demoted = sqlstateOf(session.failure?.error) === READ_ONLY;
     if (!session.broken && (session.busy || session.inTransaction)) {
       await session.idle();
       await session.query("rollback").catch(() => {});
     }
+    if (session.broken) this.onTrouble(session.failure?.error);
     this.#lent.delete(session);
-    (session.client as unknown as pg.PoolClient).release(session.broken || session.inTransaction);
+    (session.client as unknown as pg.PoolClient).release(demoted || session.broken || session.inTransaction);
   }
 
   async use<T>(work: (session: Session) => Promise<T>): Promise<T> {
