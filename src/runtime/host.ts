@@ -4,6 +4,7 @@ import { scalar } from "../broker/channel.js";
 import type { Listener } from "../broker/listener.js";
 import type { Database } from "../database/database.js";
 import { BEGIN } from "../database/session.js";
+import { endStalled } from "../database/stall-guard.js";
 import type { Service } from "../definitions/service.js";
 import { describeError } from "../errors.js";
 import { Activator } from "./activator.js";
@@ -17,6 +18,8 @@ import { Supervisor } from "./supervisor.js";
 const POLL_MS = 250;
 const IDLE_POLL_MS = 1_000;
 const HEARTBEAT_MS = 5_000;
+/** How long past its grace a shutdown waits for the database. */
+const PATIENCE_MS = 5_000;
 
 /** The background work of a process: readers, timers, schema checks and upkeep. */
 export class Host {
@@ -32,6 +35,8 @@ export class Host {
   );
   readonly #upkeep = this.#duty("upkeep", () => this.#keepUp());
   readonly #heartbeat = this.#duty("reporting", () => this.#report(this.#activator.serviceNames));
+  readonly #stalls = this.#duty("looking for stalled workers", () => this.#endStalled());
+  readonly #duties = [this.#timers, this.#checks, this.#survey, this.#upkeep, this.#heartbeat, this.#stalls];
   #users = 0;
   #started = false;
   #sweptTo: string | null = null;
@@ -43,7 +48,9 @@ export class Host {
     listener: Listener,
   ) {
     const supervisor = new Supervisor(database);
-    const expectTimers = () => this.#timers.runSoon();
+    const expectTimers = () => {
+      if (!supervisor.stopping) this.#timers.runSoon();
+    };
     this.#supervisor = supervisor;
     this.#activator = new Activator(
       { database, supervisor, leases: this.#leases, claimer: new Claimer(), expectTimers },
@@ -59,8 +66,7 @@ export class Host {
     if (this.#started || this.#supervisor.stopping) return;
     this.#started = true;
     this.#users++;
-    for (const duty of [this.#timers, this.#checks, this.#survey, this.#upkeep, this.#heartbeat])
-      duty.start();
+    for (const duty of this.#duties) duty.start();
   }
 
   /** Fires timers and checks bodies while a manual receiver waits, in case no other host does. */
@@ -78,19 +84,12 @@ export class Host {
   async stop(graceMs: number): Promise<void> {
     this.#supervisor.stopping = true;
     const abort = setTimeout(() => this.#supervisor.abortAll(), graceMs);
-    // A connection that no longer answers must not hold up the exit.
-    const sever = setTimeout(() => {
-      this.database.readers.sever();
-      this.database.upkeep.sever();
-    }, graceMs + 5_000);
+    this.database.severAfter(graceMs + PATIENCE_MS);
     // Timers go on meanwhile, since they renew the leases of external handlers.
     await this.#activator.stop();
-    await Promise.all(
-      [this.#timers, this.#checks, this.#survey, this.#upkeep, this.#heartbeat].map((duty) => duty.stop()),
-    );
+    await Promise.all(this.#duties.map((duty) => duty.stop()));
     if (this.#started) await this.#report(null).catch(() => {});
     clearTimeout(abort);
-    clearTimeout(sever);
   }
 
   #fireTimers(): Promise<number> {
@@ -115,6 +114,13 @@ export class Host {
   async #keepUp(): Promise<number> {
     this.#sweptTo = await scalar(this.database.upkeep.query("select soda.upkeep($1)", [this.#sweptTo]));
     return 2 * POLL_MS;
+  }
+
+  async #endStalled(): Promise<number> {
+    const count = this.database.singleSession ? 0 : await endStalled(this.database.upkeep);
+    if (count > 0)
+      this.database.log({ level: "warn", message: `ended ${count} database sessions of stalled workers` });
+    return IDLE_POLL_MS;
   }
 
   async #report(services: string[] | null): Promise<number> {

@@ -1,10 +1,14 @@
 import { BEGIN, type Session } from "../database/session.js";
-import { hasCode } from "../database/translate-error.js";
+import { hasCode, sqlstateOf } from "../database/translate-error.js";
 import { DEFAULT_RETRY } from "../definitions/service.js";
 import { describeError } from "../errors.js";
 import type { Progress } from "./crew.js";
 import { afterFailure, holdGroup, logFailure } from "./holds.js";
+import { type Launch, type ProcedureSlot, procedureSlot } from "./procedure-slot.js";
 import type { Station } from "./station.js";
+
+/** A serialization failure and a deadlock. */
+const TRANSIENT: unknown[] = ["40001", "40P01"];
 
 /** What soda.receive reports to an activated procedure's host. */
 interface Receipt {
@@ -15,10 +19,13 @@ interface Receipt {
   attempts: number;
 }
 
-interface Launch {
-  statement: string;
-  slot: number;
-  message_id: string;
+/** What one call of the procedure did. */
+interface Run {
+  readonly launch: Launch;
+  /** It asked its own queue for messages. */
+  received: boolean;
+  last?: Receipt;
+  error?: unknown;
 }
 
 /** Runs a queue's activated procedure, again and again while the queue has work for it. */
@@ -34,59 +41,71 @@ export class ProcedureReader {
   async read(progress: Progress): Promise<void> {
     const { database, supervisor } = this.station;
     for (let more = true; more && !supervisor.stopping; ) {
+      let unrecorded: Run | undefined;
       more = await database.readers.use(async (session) => {
         progress.searching();
-        session.send(BEGIN);
-        const launching = session.query<Launch>("select * from soda.launch($1, $2)", [
-          this.queueId,
-          this.#singly,
-        ]);
-        const [{ rows }] = await Promise.all([launching, session.query("commit")]);
-        const [launch] = rows;
+        const slot = procedureSlot(session);
+        const launch = await slot.launch(this.queueId, this.#singly);
         const again = progress.searched(launch !== undefined);
-        return launch ? this.#run(session, launch) : again;
+        if (!launch) return again;
+        try {
+          const run = await this.#call(session, slot, launch);
+          // With the slot in hand where that is possible, so that nobody takes a failed message first.
+          if (session.pooled) unrecorded = run;
+          else await this.#record(session, run);
+          return run.last !== undefined;
+        } finally {
+          await slot.land(this.queueId, launch);
+        }
       });
+      const run = unrecorded;
+      if (run) await database.readers.use((session) => this.#record(session, run));
     }
   }
 
-  /** Returns whether the procedure got any message. */
-  async #run(session: Session, { statement, slot, message_id }: Launch): Promise<boolean> {
+  async #call(session: Session, slot: ProcedureSlot, launch: Launch): Promise<Run> {
     const { database, supervisor, queue } = this.station;
-    let received = false;
-    let last: Receipt | undefined;
+    const run: Run = { launch, received: false };
     const listen = ({ code, message = "" }: { code?: string | undefined; message?: string | undefined }) => {
-      if (code !== "SB000") return database.log({ level: "info", message: `${statement}: ${message}` });
+      if (code !== "SB000")
+        return database.log({ level: "info", message: `${launch.statement}: ${message}` });
       const receipt: Receipt = JSON.parse(message);
-      received ||= receipt.queue === queue;
-      if (receipt.taken > 0) last = receipt;
+      run.received ||= receipt.queue === queue;
+      if (receipt.taken > 0) run.last = receipt;
     };
-    const note = (error: string | null) =>
-      session.query("select soda.note_activation($1, $2, $3)", [this.queueId, message_id, error]);
 
     session.client.on("notice", listen);
-    const withdraw = supervisor.onAbort(() => void supervisor.interrupt(session, true));
+    const withdraw = supervisor.onAbort(
+      () => void (session.pooled ? supervisor.cancel(session) : supervisor.interrupt(session, true)),
+    );
     try {
-      await session.script(statement);
+      await slot.call(launch.statement);
       this.#singly = false;
-      if (!received) await note(null);
     } catch (error) {
-      if (session.broken || supervisor.stopping || hasCode(error, "queue_disabled")) throw error;
-      if (!session.failure?.transient && !(last && (await this.#blame(session, last, error)))) {
-        database.log({
-          level: "error",
-          message: `${statement} failed for queue "${queue}": ${describeError(error)}`,
-          error,
-        });
-        await note(describeError(error));
-      }
+      if (supervisor.stopping || hasCode(error, "connection_lost", "queue_disabled")) throw error;
+      run.error = error;
     } finally {
       withdraw();
       session.client.off("notice", listen);
-      await session.query("select soda.land($1, $2)", [this.queueId, slot]).catch(() => {
-        session.broken = true;
-      });
     }
-    return last !== undefined;
+    return run;
+  }
+
+  async #record(session: Session, { launch, received, last, error }: Run): Promise<void> {
+    const { database, queue } = this.station;
+    const note = (problem: string | null) =>
+      session.query("select soda.note_activation($1, $2, $3)", [this.queueId, launch.message_id, problem]);
+    if (error === undefined) {
+      if (!received) await note(null);
+      return;
+    }
+    if (TRANSIENT.includes(sqlstateOf(error)) || (last && (await this.#blame(session, last, error)))) return;
+    database.log({
+      level: "error",
+      message: `${launch.statement} failed for queue "${queue}": ${describeError(error)}`,
+      error,
+    });
+    await note(describeError(error));
   }
 
   /** False if the procedure had already committed its last message, and failed for some other reason. */

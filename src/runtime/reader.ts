@@ -1,4 +1,5 @@
-import { BEGIN, type Session } from "../database/session.js";
+import type { Session } from "../database/session.js";
+import { beginGuarded } from "../database/stall-guard.js";
 import type { Progress } from "./crew.js";
 import { fetchCurrentState } from "./dispatch.js";
 import type { Pacing } from "./pacing.js";
@@ -10,13 +11,13 @@ type Next = "again" | "leave" | (() => Promise<void>);
 
 /** One reader: claims and handles until the queue has nothing for it. */
 export async function read(station: Station, pacing: Pacing, progress: Progress): Promise<void> {
-  while (!station.supervisor.stopping) {
-    const next = await station.database.readers.use((session) =>
-      takeTurns(station, pacing, progress, session),
-    );
-    if (next === "leave") return;
-    if (next !== "again") await next();
-  }
+  const { database, supervisor } = station;
+  const stretch = async () => {
+    const next = await database.readers.use((session) => takeTurns(station, pacing, progress, session));
+    if (typeof next === "function") await next();
+    return next;
+  };
+  while (!supervisor.stopping) if ((await supervisor.hush.admit(stretch)) === "leave") return;
 }
 
 /** Each COMMIT goes out in one write with the next BEGIN and claim. If it fails, the server skips those. */
@@ -27,6 +28,8 @@ async function takeTurns(
   session: Session,
 ): Promise<Next> {
   const { database, claimer, supervisor } = station;
+  // Either may have begun while this reader waited for its session.
+  if (supervisor.stopping || supervisor.hush.active) return "again";
   let committed: Promise<unknown> | undefined;
   for (;;) {
     const services = [...station.services.values()];
@@ -36,7 +39,7 @@ async function takeTurns(
     const turn = new Turn(station, session);
 
     progress.searching();
-    session.send(BEGIN);
+    beginGuarded(database, session, Math.max(0, ...services.map(({ deadlineMs }) => deadlineMs)));
     const claim = claimer.claim(session, station.queue, top, many, afterGroup);
     if (services.length === 1 && services[0] && !many) {
       session.prelude(SAVEPOINT);
@@ -62,9 +65,10 @@ async function takeTurns(
       if (solo) return (await reserve(station, turn, solo)) ?? "again";
     }
     committed = turn.commit();
-    // Chained transactions never let go of the session, and the embedded engine has only the one.
     const done = rows.length === 0 && !again;
-    if (done || supervisor.stopping || database.singleSession || database.readers.hasWaiters) {
+    // Chained transactions never let go of the session, which a pooler or the embedded engine must share.
+    const wanted = database.singleSession || session.pooled || database.readers.hasWaiters;
+    if (done || wanted || supervisor.stopping || supervisor.hush.active) {
       await committed;
       return done ? "leave" : "again";
     }

@@ -1,5 +1,6 @@
 import type { Database } from "../database/database.js";
-import { BEGIN, type Session } from "../database/session.js";
+import type { Session } from "../database/session.js";
+import { beginGuarded } from "../database/stall-guard.js";
 import { describeError } from "../errors.js";
 import { compileStoredSchema } from "../validation/stored-schema.js";
 
@@ -11,6 +12,9 @@ interface Unchecked {
   message_type_id: number;
   body: string;
 }
+
+/** One host checks at a time, so one that has stopped must give way. */
+const BATCH_DEADLINE_MS = 60_000;
 
 const UNCHECKED = `
   select queue_id, id::text, message_type_id, convert_from(body, 'UTF8') as body from soda.unchecked_messages($1, $2)`;
@@ -38,7 +42,7 @@ export class SchemaChecker {
   }
 
   async #checkBatch(session: Session, after: Unchecked | undefined) {
-    session.send(BEGIN);
+    beginGuarded(this.database, session, BATCH_DEADLINE_MS);
     const { rows } = await session.query<Unchecked>(UNCHECKED, [after?.queue_id ?? 0, after?.id ?? 0]);
     if (rows.length === 0) return { last: undefined, checked: 0 };
     await this.#load(session, [...new Set(rows.map((row) => row.message_type_id))]);

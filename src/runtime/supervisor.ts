@@ -1,14 +1,23 @@
+import { requestCancel } from "../database/cancel-request.js";
 import type { Database } from "../database/database.js";
 import type { Session } from "../database/session.js";
+import { renewGuard } from "../database/stall-guard.js";
+import { connectionLost } from "../database/translate-error.js";
 import { SodaError } from "../errors.js";
+import { Hush } from "./hush.js";
+
+/** A cancellation that arrives between two statements does nothing. */
+const CANCEL_AGAIN_MS = 250;
 
 /** Users' code that can be told to stop. */
 export interface Stoppable {
+  /** Where its transaction is, if it has one. */
+  readonly session?: Session;
   run<T>(work: () => T): Promise<Awaited<T>>;
   abort(reason: unknown): void;
 }
 
-/** Stops the handlers of one process at their deadlines, and at shutdown. */
+/** Stops the handlers of one process at their deadlines, when their transactions are lost, and at shutdown. */
 export class Supervisor {
   /** No new work is begun. */
   stopping = false;
@@ -16,10 +25,16 @@ export class Supervisor {
   readonly shutdown = new SodaError("broker_closed", "the broker closed before the handler finished", {
     hint: "The message will be handled again, and this attempt is not counted.",
   });
-  readonly #running = new Set<(reason: unknown) => void>();
+  readonly hush = new Hush();
+  readonly #running = new Map<(reason: unknown) => void, Session | undefined>();
   #aborted = false;
 
-  constructor(private readonly database: Database) {}
+  constructor(private readonly database: Database) {
+    // The group is free from that moment, and another process may be about to handle it.
+    database.onLoss = (lost, error) => {
+      for (const [stop, session] of this.#running) if (session === lost) stop(connectionLost(error));
+    };
+  }
 
   /** JavaScript cannot be killed, so a handler that ignores its signal is left behind, cut off from the database. */
   watch<T>(task: Stoppable, deadlineMs: number, work: () => T): Promise<Awaited<T>> {
@@ -35,7 +50,8 @@ export class Supervisor {
       };
       const timer = setTimeout(() => stop(deadlineExceeded(deadlineMs)), deadlineMs);
       if (this.#aborted) return stop(this.shutdown);
-      this.#running.add(stop);
+      this.#running.set(stop, task.session);
+      if (task.session) renewGuard(task.session);
       task.run(work).then(
         (result) => {
           finish();
@@ -51,23 +67,31 @@ export class Supervisor {
 
   /** Stops `stop` at shutdown too. Returns the function that withdraws it. */
   onAbort(stop: () => void): () => void {
-    this.#running.add(stop);
+    this.#running.set(stop, undefined);
     return () => this.#running.delete(stop);
   }
 
   abortAll(): void {
     this.#aborted = true;
-    for (const stop of this.#running) stop(this.shutdown);
+    for (const stop of this.#running.keys()) stop(this.shutdown);
   }
 
   /** Waits for the session's statements, cancelling them if their handler has been stopped. */
   async interrupt(session: Session, cancel: boolean): Promise<void> {
-    const cancellable = cancel && !this.database.singleSession && !session.pooled;
     while (session.busy) {
-      if (cancellable)
-        await this.database.upkeep.query("select pg_cancel_backend($1)", [session.pid]).catch(() => {});
-      await session.idle();
+      if (cancel) await this.cancel(session);
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, CANCEL_AGAIN_MS);
+        void Promise.resolve(session.idle()).then(() => resolve(clearTimeout(timer)));
+      });
     }
+  }
+
+  /** Asks the server to stop the session's statement. The embedded engine cannot. */
+  async cancel(session: Session): Promise<void> {
+    if (this.database.singleSession || session.broken) return;
+    if (session.pooled) await requestCancel(session.client);
+    else await this.database.upkeep.query("select pg_cancel_backend($1)", [session.pid]).catch(() => {});
   }
 }
 

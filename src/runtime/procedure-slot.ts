@@ -1,0 +1,55 @@
+import { Pin } from "../database/pin.js";
+import { BEGIN, type Session } from "../database/session.js";
+
+export interface Launch {
+  statement: string;
+  slot: number | string;
+  message_id: string;
+}
+
+/** The steps of one activation. They need one server session, since the procedure may commit. */
+export interface ProcedureSlot {
+  /** Undefined if there is no work, or no free slot. */
+  launch(queueId: number, singly: boolean): Promise<Launch | undefined>;
+  call(statement: string): Promise<unknown>;
+  /** Never throws: a slot that cannot be given back goes with its connection. */
+  land(queueId: number, launch: Launch): Promise<unknown>;
+}
+
+export function procedureSlot(session: Session): ProcedureSlot {
+  return session.pooled ? throughPooler(session) : direct(session);
+}
+
+function direct(session: Session): ProcedureSlot {
+  return {
+    async launch(queueId, singly) {
+      session.send(BEGIN);
+      const launching = session.query<Launch>("select * from soda.launch($1, $2)", [queueId, singly]);
+      const [{ rows }] = await Promise.all([launching, session.query("commit")]);
+      return rows[0];
+    },
+    call: (statement) => session.script(statement),
+    land: (queueId, { slot }) =>
+      session.query("select soda.land($1, $2)", [queueId, slot]).catch(() => {
+        session.broken = true;
+      }),
+  };
+}
+
+function throughPooler(session: Session): ProcedureSlot {
+  const pin = new Pin(session);
+  return {
+    async launch(queueId, singly) {
+      const [launch] = await pin.run(BEGIN, `select * from soda.launch(${queueId}, ${singly})`, "commit");
+      if (!launch) await pin.release();
+      return launch as Launch | undefined;
+    },
+    // With no Sync to commit the procedure's last transaction, BEGIN takes it over.
+    call: (statement) => pin.run(statement, "begin", "commit"),
+    land: (queueId, { slot }) =>
+      pin
+        .run(BEGIN, `select soda.land(${queueId}, ${slot})`, "commit")
+        .then(() => pin.release())
+        .catch(() => {}),
+  };
+}
