@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Channel } from "../broker/channel.js";
 import { toMessage } from "../broker/received.js";
 import { ended } from "../broker/scope.js";
-import { BEGIN } from "../database/session.js";
-import { hasCode } from "../database/translate-error.js";
+import { beginGuarded } from "../database/stall-guard.js";
+import { hasCode, sqlstateOf } from "../database/translate-error.js";
 import { type Context, type External, externalSteps, type Handler } from "../definitions/handlers.js";
 import type { Message } from "../definitions/messaging.js";
 import type { Service } from "../definitions/service.js";
@@ -17,6 +17,9 @@ import { SUSPECT, Turn } from "./turn.js";
 
 /** Long enough to get from one transaction to the next. After a crash, it is the back-off. */
 const RESERVATION_MS = 1_000;
+/** After an outage, long enough for a process that outlived it to take its count back. */
+const APPEAL_MS = 2_000;
+const IDLE_TOO_LONG = "25P03";
 
 const NO_TRANSACTION: Channel = { track: (verb) => verb, query: () => Promise.reject(ended()) };
 
@@ -32,9 +35,16 @@ export async function reserve(
 ): Promise<(() => Promise<void>) | undefined> {
   const service = station.services.get(message.service) as Service;
   const { attempts, interruptions } = message;
-  if (interruptions > SUSPECT && attempts + interruptions >= service.retry.attempts) {
+  const parksAt = (count: number) => count > SUSPECT && attempts + count >= service.retry.attempts;
+  if (parksAt(interruptions)) {
     const error = `the process stopped ${interruptions} times while it was handling this message`;
-    turn.hold(message, afterFailure(service.retry, attempts + interruptions - 1, error, true));
+    const delayMs = station.database.troubledAt + APPEAL_MS - performance.now();
+    turn.hold(
+      message,
+      delayMs > 0
+        ? { reason: "retrying", delayMs, attempts, interruptions, error }
+        : { ...afterFailure(service.retry, attempts + interruptions - 1, error, true), interruptions },
+    );
     await turn.commit();
     return undefined;
   }
@@ -46,24 +56,48 @@ export async function reserve(
     return undefined;
   }
 
+  const endHush = parksAt(interruptions + 1) ? await station.supervisor.hush.begin() : undefined;
+
   const steps = externalSteps(service.on.get(message.type));
   const delayMs = steps ? LEASE_MS : RESERVATION_MS;
   turn.hold(message, { reason: "running", delayMs, attempts, interruptions: interruptions + 1 });
-  const [token] = await turn.commit().catch((error) => {
-    endTurn();
-    throw error;
-  });
+  const reserved = turn.commit();
+  await reserved.catch(() => {});
   return async () => {
-    const release = token && steps ? station.leases.keep(message.group, token) : undefined;
     try {
-      if (!token) return;
-      const outcome = steps && (await runExternal(station, service, message, steps));
-      await finishDespiteOutages(station, message.group, token, outcome);
+      const [token] = await reserved.catch(async (error) => {
+        // The count may have been committed all the same.
+        if (isOutage(error)) await acquit(station, message);
+        throw error;
+      });
+      if (token) await runReserved(station, service, message, token, steps);
     } finally {
-      release?.();
+      endHush?.();
       endTurn();
     }
   };
+}
+
+/** A lost connection is no crash, so the count is taken back. An external result is worth keeping. */
+async function runReserved(
+  station: Station,
+  service: Service,
+  message: Claimed,
+  token: string,
+  steps: External | undefined,
+): Promise<void> {
+  const began = performance.now();
+  const release = steps && station.leases.keep(message.group, token);
+  try {
+    const outcome = steps && (await runExternal(station, service, message, steps));
+    const resumed = await despiteOutages(station, (outage) =>
+      finish(station, service, message.group, token, outcome ?? (outage && { error: outage })),
+    );
+    // A lease that lapsed with the database in reach means that this process hung, and that counts.
+    if (!resumed && (!steps || station.database.troubledAt > began)) await acquit(station, message);
+  } finally {
+    release?.();
+  }
 }
 
 type Outcome = { commit: Handler<unknown, unknown> } | { error: unknown };
@@ -91,33 +125,49 @@ async function runExternal(
   }
 }
 
-/** A lost connection is no crash, so the count is taken back. An external result is worth keeping. */
-async function finishDespiteOutages(
+/** False if the reservation has lapsed. */
+function finish(
   station: Station,
+  service: Service,
   group: string,
   token: string,
-  first: Outcome | undefined,
-): Promise<void> {
-  for (let outcome = first, pauseMs = 10; ; pauseMs = Math.min(pauseMs * 2, 250)) {
-    try {
-      return await finish(station, group, token, outcome);
-    } catch (error) {
-      if (!hasCode(error, "connection_lost", "database_unreachable") || station.supervisor.stopping)
-        throw error;
-      outcome ??= { error: new Failure(error, "excused") };
-      await sleep(pauseMs);
-    }
-  }
-}
-
-function finish(station: Station, group: string, token: string, outcome: Outcome | undefined): Promise<void> {
+  outcome: Outcome | undefined,
+): Promise<boolean> {
   return station.database.readers.use(async (session) => {
-    session.send(BEGIN);
+    beginGuarded(station.database, session, service.deadlineMs);
     const message = await station.claimer.resume(session, group, token);
     const turn = new Turn(station, session);
     if (message && outcome && "error" in outcome) turn.fail(message, outcome.error);
     else if (message)
       await turn.runAlone(message, outcome && "commit" in outcome ? outcome.commit : undefined);
     await turn.commit();
+    return message !== undefined;
   });
+}
+
+async function acquit(station: Station, { group, id, interruptions }: Claimed): Promise<void> {
+  const values = [station.queue, group, id, interruptions];
+  await despiteOutages(station, () =>
+    station.database.readers.query("select soda.acquit($1, $2, $3, $4)", values),
+  );
+}
+
+/** Tries until the database is back. `work` is told of the outage that ended its last try. */
+async function despiteOutages<T>(station: Station, work: (outage?: Failure) => Promise<T>): Promise<T> {
+  for (let outage: Failure | undefined, pauseMs = 10; ; pauseMs = Math.min(pauseMs * 2, 250)) {
+    try {
+      return await work(outage);
+    } catch (error) {
+      if (!isOutage(error) || station.supervisor.stopping) throw error;
+      outage = new Failure(error, "excused");
+      await sleep(pauseMs);
+    }
+  }
+}
+
+/** A handler that blocks its process until the server hangs up is as bad as one that crashes it. */
+function isOutage(error: unknown): boolean {
+  return (
+    hasCode(error, "connection_lost", "database_unreachable") && sqlstateOf(error.cause) !== IDLE_TOO_LONG
+  );
 }
