@@ -123,14 +123,7 @@ const QUERIES: Record<keyof Census, string> = {
     from soda.discarded_messages group by 1, 3 order by 1, 3`,
 };
 
-// A queue's statistics are often those of an empty table, which call for a lookup for every message.
-const SNAPSHOT = `
-  begin isolation level repeatable read read only;
-  set local enable_nestloop = off;
-  set local jit = off`;
-
 export async function takeCensus(session: Session): Promise<Census> {
-  await session.script(SNAPSHOT);
   const parts = Object.entries(QUERIES).map(async ([part, sql]) => {
     const rows = await scalar(
       session.call(`select coalesce(json_agg(r), '[]')::text from (${sql}) r`, [[]], "unnamed"),

@@ -4,6 +4,7 @@ import { checkCount } from "../../definitions/count.js";
 import { readJson, roundedNumbers } from "../../validation/json-text.js";
 import { shortTypeName } from "../received.js";
 import { requireQueue } from "./require-queue.js";
+import { inSnapshot } from "./snapshot.js";
 
 export interface PeekOptions {
   /** The default is 20. */
@@ -60,7 +61,8 @@ export async function peek(
   { limit = 20, discarded = false }: PeekOptions,
 ): Promise<PeekedMessage[]> {
   checkCount(limit, "limit");
-  const { rows } = await pool.query<Row>(discarded ? DISCARDED : WAITING, [queue, limit]);
+  const sql = discarded ? DISCARDED : WAITING;
+  const { rows } = await inSnapshot(pool, (session) => session.call<Row>(sql, [[queue, limit]], "unnamed"));
   // Only now, because what was discarded outlives its queue.
   if (rows.length === 0) await requireQueue(pool, queue);
   return rows.map(({ wire, isJson, seconds, ...row }) => ({

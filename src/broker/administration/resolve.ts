@@ -43,10 +43,9 @@ const SELECT = `
 
 // A group that has gone on to fail with another message since it was selected is left alone.
 const resolving = (verb: Verb) => `
-  select h.conversation_group_id as group, soda.${verb}(h.conversation_group_id)
-  from unnest($1::uuid[], $2::bigint[]) s (id, message_id), lateral (
+  select id as group, soda.${verb}(id) from unnest(array(
     select conversation_group_id from soda.held_groups
-    where conversation_group_id = s.id and queuing_order = s.message_id and reason <> 'running' offset 0) h`;
+    where conversation_group_id = any($1) and queuing_order = any($2) and reason <> 'running' order by 1)) id`;
 
 export function isGroupId(text: string): boolean {
   return GROUP_ID.test(text);

@@ -1,6 +1,7 @@
 import type { Pool } from "../../database/pool.js";
 import { type HostStatus, takeCensus } from "./census.js";
 import { diagnose, total, type Wait } from "./diagnose.js";
+import { inSnapshot } from "./snapshot.js";
 
 export interface QueueStatus {
   readonly name: string;
@@ -19,7 +20,7 @@ export interface Status {
 }
 
 export async function status(pool: Pool): Promise<Status> {
-  const census = await pool.use(takeCensus);
+  const census = await inSnapshot(pool, takeCensus);
   const queues = census.queues.flatMap(({ name, enabled, builtIn }) => {
     const messages = census.messages.filter(({ queue }) => queue === name);
     const held = messages.filter(({ hold }) => hold !== null);
