@@ -11,6 +11,8 @@ const BROKER = "http://schemas.microsoft.com/SQL/ServiceBroker/";
 export const END_DIALOG = `${BROKER}EndDialog`;
 export const ERROR = `${BROKER}Error`;
 export const DIALOG_TIMER = `${BROKER}DialogTimer`;
+export const ADVISORY_LOCKS =
+  "select count(*)::int from pg_locks where pid = pg_backend_pid() and locktype = 'advisory'";
 export const NO_SUCH_ID = "11111111-1111-4111-8111-111111111111";
 
 /** The kernel's functions on one connection or transaction. Arguments go untyped, like literals in psql. */

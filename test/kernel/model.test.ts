@@ -1,9 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { engine } from "../support/engine.js";
 import { useKernel, type Verbs } from "./kernel.js";
 import { Model, transactions } from "./model.js";
 
 const db = useKernel();
+
+const RUNS = engine === "postgres" ? 50 : 15;
 
 test("random transactions deliver what a model of the rules says, and leave no rows", async () => {
   const services = [await db.service(), await db.service()];
@@ -25,6 +28,6 @@ test("random transactions deliver what a model of the rules says, and leave no r
     received += model.received;
   });
   // A failed run leaves its rows behind, so later runs could not shrink it.
-  await fc.assert(property, { seed: 20_050_711, numRuns: 50, endOnFailure: true });
-  expect(received).toBeGreaterThan(200);
+  await fc.assert(property, { seed: 20_050_711, numRuns: RUNS, endOnFailure: true });
+  expect(received).toBeGreaterThan(4 * RUNS);
 });

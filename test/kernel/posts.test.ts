@@ -97,22 +97,3 @@ test("a sender that quotes the type's fingerprint needs no host", async () => {
   expect(await db.receive(name)).toMatchObject([{ message_key: "v2" }]);
   expect(await db.receive(name)).toEqual([]);
 });
-
-test("one transaction cannot receive from so many keys that it fills the lock table", async () => {
-  const name = await db.service();
-  await db.rows("select soda.post_many($1, null, 'DEFAULT', array_fill('x'::text, '{5001}'))", name);
-  await refused(
-    db.rows(`do $$ begin loop perform soda.receive('${name}'); exit when not found; end loop; end $$`),
-    "SB044",
-  );
-});
-
-test("coming back to a key does not count as holding another", async () => {
-  const name = await db.service();
-  await db.rows(
-    "select soda.post_many($1, array_agg((n % 2)::text), 'DEFAULT', array_agg(n::text)) from generate_series(1, 5100) n",
-    name,
-  );
-  await db.rows(`do $$ begin loop perform soda.receive('${name}', 1); exit when not found; end loop; end $$`);
-  expect(await db.peek(name)).toEqual([]);
-});

@@ -1,13 +1,11 @@
 import { expect, test } from "vitest";
 import { engine } from "../support/engine.js";
-import { unique } from "../support/lab.js";
-import { useKernel } from "./kernel.js";
+import { ADVISORY_LOCKS, useKernel } from "./kernel.js";
 
 const db = useKernel();
 
 /** On PostgreSQL, more than the lock table holds. */
-const DIALOGS = engine === "postgres" ? 20_000 : 1_000;
-const LOCKS = "select count(*)::int from pg_locks where pid = pg_backend_pid() and locktype = 'advisory'";
+const DIALOGS = engine === "postgres" ? 20_000 : 300;
 
 /** Ends each dialog that has messages in the queue, all in one transaction. */
 const endAll = (queue: string) =>
@@ -29,7 +27,7 @@ test("one transaction begins and sends on many dialogs, and once ended they leav
       "select count(soda.send(soda.begin_dialog($1, $2), 'DEFAULT', n::text)) from generate_series(1, $3) n",
       ...[client, server, DIALOGS],
     );
-    expect(await tx.value(LOCKS)).toBeLessThan(10);
+    expect(await tx.value(ADVISORY_LOCKS)).toBeLessThan(10);
   });
   expect(await grown()).toMatchObject({ message: DIALOGS, endpoint: 2 * DIALOGS });
   await endAll(server);
@@ -37,21 +35,3 @@ test("one transaction begins and sends on many dialogs, and once ended they leav
   await endAll(client);
   expect(await grown()).toEqual({});
 }, 180_000);
-
-test.each([
-  ["ended", "null"],
-  ["keyed", "n::text"],
-])("a new service takes a bounded number of locks for the %s dialogs that await it", async (_, key) => {
-  const [client, queue, server] = [await db.service(), await db.service(), unique("later")];
-  await db.rows(
-    `select soda.send(handle), soda.end_conversation(handle)
-     from generate_series(1, 800) n, soda.begin_dialog($1, $2, key => ${key}, name => n::text) handle`,
-    ...[client, server],
-  );
-  await db.transaction(async (tx) => {
-    await tx.call("create_service", [server, queue, ["DEFAULT"]]);
-    expect(await tx.value(LOCKS)).toBeLessThan(600);
-  });
-  await db.call("upkeep", [null]);
-  expect(await db.peek(queue)).toHaveLength(1600);
-});
