@@ -1,18 +1,14 @@
--- If the queue's procedure has work and a slot is free, takes the slot for the session, since the
--- procedure may commit, and returns the statement to run. soda.land gives the slot back.
+-- Readies the session for one run of a queue's procedure, if there is work and a free slot, and
+-- returns the statement to run. soda.land undoes it. Runs as the caller, as it must to set the role.
 create or replace function soda.launch(queue_id int, singly boolean)
-returns table (statement text, slot int, message_id bigint) language plpgsql security definer as $$
+returns table (statement text, slot int, message_id bigint) language plpgsql as $$
 declare
-  q soda.queue;
+  role name;
 begin
-  select * into q from soda.queue x where x.id = queue_id and x.activation and x.procedure is not null;
-  message_id := case when found then soda.needs_reader(queue_id, null) end;
-  slot := case when message_id is not null then soda.take_slot(queue_id, coalesce(q.max_readers, 1), true) end;
-  if slot is not null then
-    statement := format('%s %s()',
-      coalesce((select 'select' from pg_proc p where p.oid = to_regprocedure(q.procedure || '()') and p.prokind = 'f'), 'call'),
-      q.procedure);
-    perform set_config('soda.activated', case when singly then 'singly' else 'on' end, false);
+  select * into statement, slot, message_id, role from soda.reserve_launch(queue_id, singly);
+  if found then
+    perform set_config('soda.host_role', current_setting('role'), false);
+    perform set_config('role', role, false) where role is not null;
     return next;
   end if;
 end $$;

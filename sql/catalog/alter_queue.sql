@@ -1,4 +1,4 @@
--- Null leaves a setting as it is; an empty procedure removes it.
+-- Null leaves a setting as it is; an empty procedure or role removes it.
 -- Runs as the caller, so that the procedure is looked up in the caller's search_path.
 create or replace function soda.alter_queue(
   name text,
@@ -7,7 +7,8 @@ create or replace function soda.alter_queue(
   max_readers int default null,
   activation boolean default null,
   retention boolean default null,
-  disable_on_poison boolean default null
+  disable_on_poison boolean default null,
+  execute_as text default null
 ) returns void language plpgsql as $$
 #variable_conflict use_variable
 declare
@@ -21,8 +22,12 @@ begin
   if procedure <> '' then
     procedure := soda.resolve_procedure(procedure);
   end if;
+  if execute_as <> '' then
+    perform soda.grant_receive(name, execute_as);
+  end if;
 
   update soda.queue q set
+    execute_as = case when execute_as is null then q.execute_as else (select r.oid from pg_roles r where r.rolname = execute_as) end,
     disabled_at = case enabled
       when true then null when false then coalesce(q.disabled_at, clock_timestamp()) else q.disabled_at
     end,

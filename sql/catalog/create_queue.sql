@@ -6,7 +6,8 @@ create or replace function soda.create_queue(
   max_readers int default null,
   activation boolean default null,
   retention boolean default null,
-  disable_on_poison boolean default null
+  disable_on_poison boolean default null,
+  execute_as text default null
 ) returns void language plpgsql as $$
 #variable_conflict use_variable
 begin
@@ -17,5 +18,5 @@ begin
   end if;
   with created as (insert into soda.queue (name) values (name) returning id)
   insert into soda.queue_floor (queue_id, raised_at) select c.id, clock_timestamp() from created c;
-  perform soda.alter_queue(name, enabled, procedure, max_readers, activation, retention, disable_on_poison);
+  perform soda.alter_queue(name, enabled, procedure, max_readers, activation, retention, disable_on_poison, execute_as);
 end $$;

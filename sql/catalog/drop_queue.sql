@@ -9,6 +9,7 @@ begin
     (select min(s.name) from soda.service s where s.queue_id = existing.id));
   perform soda.drop_event_notification(n.name) from soda.event_notification n where n.queue_id = existing.id;
   perform soda.alter_queue(name, disable_on_poison => false);
+  perform soda.set_archive(name, null), soda.forget_permissions('receive', name);
   delete from soda.queue q where q.id = existing.id;
   delete from soda.queue_floor f where f.queue_id = existing.id;
   delete from soda.queue_rewind r where r.queue_id = existing.id;

@@ -19,6 +19,8 @@ begin
     delete from soda.message m where m.service_id = existing.id;
     exit when not exists (select from soda.message m where m.service_id = existing.id);
   end loop;
+  delete from soda.delayed_post d where d.service_id = existing.id;
+  perform soda.forget_permissions('send', name);
   delete from soda.group_hold h where h.service_id = existing.id;
   with gone as (delete from soda.conversation_group g where g.service_id = existing.id returning g.id)
   delete from soda.group_timer t using gone where t.group_id = gone.id;

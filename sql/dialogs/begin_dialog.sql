@@ -19,6 +19,9 @@ begin
     perform soda.find_service(from_service);
   end if;
   perform soda.check_name('service', to_service);
+  if not soda.is_owner() then
+    perform soda.authorize_service(service.id), soda.authorize('send', to_service);
+  end if;
   if lifetime <= '0' or lifetime > '2147483647 seconds' then
     raise exception 'the lifetime is %', lifetime
       using errcode = 'SB001', hint = 'Use a lifetime above zero and up to 2147483647 seconds, or none.';

@@ -7,6 +7,9 @@ declare
   wanted text := coalesce('named "' || name || '"', 'on contract "' || contract || '"');
   contract_id int;
 begin
+  if not soda.is_owner() then
+    perform soda.authorize_service(g.service_id) from soda.conversation_group g where g.id = conversation_group;
+  end if;
   if name is not null then
     handles := array(
       select e.handle from soda.endpoint e

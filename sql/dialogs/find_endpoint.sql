@@ -10,6 +10,8 @@ begin
   elsif e.handle is null then
     raise exception 'there is no dialog with handle %', wanted
       using errcode = 'SB014', hint = 'It may have been ended on both sides, which removes it. Begin a new dialog.';
+  elsif not soda.is_owner() then
+    perform soda.authorize_service(e.service_id);
   end if;
   return e;
 end $$;

@@ -8,12 +8,12 @@ declare
   m record;
   parked boolean;
 begin
-  perform soda.lock_group(group_id);
+  perform soda.authorize('receive', queue), soda.lock_group(group_id);
   select * into q from soda.queue_head h where h.name = queue;
   select x.ctid, x.interruptions into m from soda.message x
   where x.ctid = coalesce(
     soda.locate(q, group_id, message_id),
-    (select s.ctid from soda.message s where s.group_id = group_id and s.hold = 's' and s.id = message_id));
+    (select s.ctid from soda.message s where s.group_id = group_id and s.hold = 's' and s.id = message_id and s.queue_id = q.id));
   if not found or m.interruptions <= interruptions then
     return;
   end if;

@@ -9,7 +9,7 @@ declare
   m soda.message;
   token uuid := gen_random_uuid();
 begin
-  perform soda.lock_group(group_id);
+  perform soda.authorize('receive', queue), soda.lock_group(group_id);
   select * into q from soda.queue_head h where h.name = queue collate "C";
   if reason = 'parked' and q.disable_on_poison then
     perform soda.disable_poisoned(q.id);

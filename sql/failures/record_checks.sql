@@ -5,6 +5,7 @@ returns void language plpgsql security definer as $$
 declare
   bad record;
 begin
+  perform soda.authorize('receive', q.name) from soda.queue q where q.id = any(queue_ids);
   for bad in select * from unnest(queue_ids, ids, problems) c (queue_id, id, problem) where c.problem is not null loop
     perform soda.reject(bad.queue_id, bad.id, bad.problem);
   end loop;

@@ -10,6 +10,7 @@ begin
     raise exception 'conversation group % is not parked or waiting to retry', conversation_group
       using errcode = 'SB043', hint = 'See soda.held_groups, or run "soda status", for the groups that are.';
   end if;
+  perform soda.authorize_service(hold.service_id);
   select soda.locate(q, conversation_group, hold.message_id), hold.error into message_row, error
   from soda.queue_head q where q.id = hold.queue_id;
 end $$;

@@ -22,9 +22,8 @@ begin
   if not found then
     return;
   end if;
-  if q.retention and m.handle is not null then
-    insert into soda.retained_message values (m.id, m.sequence, m.enqueued_at, m.handle, m.message_type_id, false, m.body);
-  elsif m.handle is null and m.contract_id is null then
+  perform soda.authorize('receive', q.name), soda.keep_received(q, m);
+  if m.handle is null and m.contract_id is null then
     perform soda.spend_group_timer(group_id, m.body);
   end if;
   perform soda.set_current(group_id, m.key);

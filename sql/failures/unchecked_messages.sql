@@ -9,6 +9,7 @@ begin
       from (
         select m.queue_id, m.id, m.message_type_id, m.body from soda.message m
         where m.hold = 'u' and (m.queue_id, m.id) > (after_queue_id, after_id)
+          and (m.queue_id = any((select soda.visible_queues())::int[])) is not false
         order by m.queue_id, m.id limit 1000
       ) m
     ) m

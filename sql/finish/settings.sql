@@ -15,3 +15,4 @@ begin
 end $$;
 
 revoke all on all functions in schema soda from public;
+select soda.sync_privileges(p.grantee) from (select distinct grantee from soda.permission) p;

@@ -6,5 +6,7 @@ begin
   if current_setting('soda.key', true) <> '' then
     return substr(current_setting('soda.key'), 2);
   end if;
-  return (select g.key from soda.conversation_group g where g.id = soda.current_group());
+  return (
+    select g.key from soda.conversation_group g
+    where g.id = soda.current_group() and (soda.is_owner() or soda.may('receive', soda.queue_name(g.service_id))));
 end $$;

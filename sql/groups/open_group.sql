@@ -6,6 +6,8 @@ declare
 begin
   if group_id is null then
     raise exception 'the conversation group is null' using errcode = 'SB001', hint = 'Pass a group id.';
+  elsif not soda.is_owner() then
+    perform soda.authorize_service(service.id);
   end if;
   if soda.is_post_group(group_id) then
     perform soda.lock_group(group_id);

@@ -6,6 +6,9 @@ begin
   if current_setting('transaction_isolation') <> 'read committed' then
     perform soda.require_read_committed('receiving');
   end if;
+  if not soda.is_owner() then
+    perform soda.authorize('receive', wanted);
+  end if;
   select * into q from soda.queue_head h where h.name = wanted collate "C";
   if not found then
     perform soda.find_queue(wanted);

@@ -2,6 +2,9 @@
 create or replace function soda.put_back(messages json, bodies bytea[])
 returns void language plpgsql security definer as $$
 begin
+  if not soda.is_owner() then
+    perform soda.authorize_put_back(m) from json_populate_recordset(null::soda.message, messages) m;
+  end if;
   with restored as (
     insert into soda.message (id, sequence, enqueued_at, group_id, handle, queue_id, service_id, contract_id,
       message_type_id, attempts, interruptions, priority, validation, key, body)
@@ -18,6 +21,8 @@ begin
     returning queue_id, id, handle
   ), unretained as (
     delete from soda.retained_message r using restored m where r.handle = m.handle and r.id = m.id
+  ), unarchived as (
+    delete from soda.archived_message a using restored m where a.id = m.id and a.queue_id = m.queue_id
   )
   insert into soda.queue_rewind select m.queue_id, min(m.id) from restored m group by m.queue_id;
 end $$;

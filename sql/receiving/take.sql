@@ -18,6 +18,9 @@ begin
       if m.handle is null and m.contract_id is null then
         perform soda.spend_group_timer(group_id, m.body);
       end if;
+      if q.retention or q.archive is not null then
+        perform soda.keep_received(q, m);
+      end if;
       return next m;
     end loop;
     exit when top <= 0 or max_bytes <= 0;

@@ -7,16 +7,25 @@ declare
     select g.id from soda.conversation_group g where g.id = any(entries)
     union
     select e from unnest(entries) e where not soda.is_post_group(e));
+  posts uuid[] := entries;
   other record;
   ready record;
   m soda.taken;
 begin
+  if others <> '{}' then
+    posts := array(select e from unnest(entries) e where e <> all(others));
+  end if;
+  if q.archive is null then
+    return query select * from soda.take_posts(q.id, posts, null, max_bytes);
+  else
+    for m in select * from soda.take_posts(q.id, posts, null, max_bytes) loop
+      perform soda.keep_received(q, m);
+      return next m;
+    end loop;
+  end if;
   if others = '{}' then
-    return query select * from soda.take_posts(q.id, entries, null, max_bytes);
     return;
   end if;
-  return query select * from soda.take_posts(
-    q.id, array(select unnest(entries) except all select e from unnest(entries) e where e = any(others)), null, max_bytes);
 
   for other in select e as id, count(*)::int as entries from unnest(entries) e where e = any(others) group by e loop
     ready := soda.ready_streams(q, other.id, other.entries);

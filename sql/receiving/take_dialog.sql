@@ -20,9 +20,6 @@ begin
     delete from soda.message m using picked p
     where m.ctid = p.ctid and coalesce(p.bytes_before, 0) < max_bytes and p.unchecked = 0
     returning m.*, p.interrupted
-  ), retained as (
-    insert into soda.retained_message
-    select g.id, g.sequence, g.enqueued_at, g.handle, g.message_type_id, false, g.body from gone g where q.retention
   )
   select * from gone order by least(gone.sequence, 0), gone.id;
 end $$;

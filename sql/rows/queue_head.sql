@@ -1,7 +1,7 @@
 -- What a receiver needs to know about a queue, in one statement.
 create or replace view soda.queue_head as
 select
-  q.id, q.name, q.disabled_at, q.retention, q.disable_on_poison, q.max_readers,
+  q.id, q.name, q.disabled_at, q.retention, q.disable_on_poison, q.max_readers, q.archive, q.rate_period,
   f.raised_at, f.floor_id,
   (select b.priority_levels from soda.broker b) as levels,
   (select true from soda.group_hold h where h.queue_id = q.id order by h.slot limit 1) is not null as has_holds,

@@ -11,6 +11,10 @@ begin
   if bodies is null or array_ndims(bodies) > 1 then
     raise exception 'the bodies are not a flat array' using errcode = 'SB001', hint = 'Pass one body per message.';
   end if;
+  if letter = 'L' then
+    perform soda.seal_body(ticket) from unnest(bodies) ticket;
+    return bodies;
+  end if;
   begin
     foreach body in array bodies loop
       problem := case
@@ -39,7 +43,7 @@ begin
     ), fingerprint);
   elsif problem = 'too large' then
     raise exception 'a body of % bytes is over the limit of 64 MiB', octet_length(body)
-      using errcode = 'SB023', hint = 'Store the data in a table and send its key.';
+      using errcode = 'SB023', hint = 'Use a message type with the validation "stream", which takes up to 2 GiB.';
   end if;
   raise exception 'invalid body for message type "%": %', message_type.name,
     concat_ws(': ', problem, nullif(left(split_part(detail, e'\n', 1), 300), ''))

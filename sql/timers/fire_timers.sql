@@ -1,5 +1,5 @@
--- Fires due timers and lifetimes, and ends due back-offs, by the database's clock. A group that is
--- in a transaction waits for a later call. Returns when to call again, at the latest.
+-- Fires due timers and lifetimes, releases delayed posts and ends back-offs, by the database's clock.
+-- A group that is in a transaction waits for a later call. Returns when to call again, at the latest.
 create or replace function soda.fire_timers()
 returns interval language plpgsql security definer as $$
 declare
@@ -43,7 +43,14 @@ begin
     end if;
   end loop;
 
+  if soda.release_delayed(moment, 1000) = 1000 then
+    return '0';
+  end if;
+
   return least(
+    (select d.due_at from soda.delayed_post d where d.due_at > moment order by d.due_at limit 1),
+    (select s.due_at from soda.schedule s where coalesce(s.due_at, '-infinity') > moment and s.error is null
+      order by coalesce(s.due_at, '-infinity') limit 1),
     (select h.until from soda.group_hold h where h.until > moment order by h.until limit 1),
     (select t.due_at from soda.group_timer t where t.due_at > moment order by t.due_at limit 1),
     (select x.timer_at from soda.endpoint x where x.timer_at > moment order by x.timer_at limit 1),

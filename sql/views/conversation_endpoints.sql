@@ -1,4 +1,4 @@
-create or replace view soda.conversation_endpoints as
+create or replace view soda.conversation_endpoints with (security_barrier) as
 select
   e.handle as conversation_handle, e.conversation_id, e.is_initiator, e.service_id, e.service_name,
   e.contract_id as service_contract_id, c.name as service_contract_name, e.group_id as conversation_group_id,
@@ -19,4 +19,5 @@ from soda.endpoint e
 left join soda.endpoint far on far.handle = e.far_handle
 left join soda.contract c on c.id = e.contract_id,
 lateral (select soda.endpoint_state(e, far) as state) s
-where s.state <> 'CD';
+where s.state <> 'CD'
+  and ((select soda.visible_queues()) is null or (coalesce((select x.queue_id from soda.service x where x.id = e.service_id), 0) = any((select soda.visible_queues())::int[])) is not false);

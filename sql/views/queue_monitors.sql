@@ -1,4 +1,4 @@
-create or replace view soda.queue_monitors as
+create or replace view soda.queue_monitors with (security_barrier) as
 select
   q.name as queue_name,
   case
@@ -9,5 +9,6 @@ select
   m.notified_at, m.error
 from soda.queue q
 left join soda.queue_monitor m on m.queue_id = q.id
-where q.activation and q.procedure is not null
-  or exists (select from soda.event_notification n where n.queue_id = q.id and 'QUEUE_ACTIVATION' = any(n.events));
+where (q.activation and q.procedure is not null
+  or exists (select from soda.event_notification n where n.queue_id = q.id and 'QUEUE_ACTIVATION' = any(n.events)))
+  and (q.id = any((select soda.visible_queues())::int[])) is not false;

@@ -1,6 +1,6 @@
 -- Sent, but not yet available to the far side. A message for a disabled queue is stored in that
 -- queue at once, so enabling it has nothing to move; it shows here until then.
-create or replace view soda.transmission_queue as
+create or replace view soda.transmission_queue with (security_barrier) as
 select
   w.conversation_handle, w.to_service_name, w.from_service_name, c.name as service_contract_name, w.enqueue_time,
   w.message_sequence_number, t.name as message_type_name,
@@ -26,4 +26,5 @@ from (
   where exists (select from soda.queue d where d.disabled_at is not null)
 ) w
 left join soda.contract c on c.id = w.contract_id
-left join soda.message_type t on t.id = w.message_type_id;
+left join soda.message_type t on t.id = w.message_type_id
+where (coalesce((select x.queue_id from soda.service x where x.name = w.from_service_name), 0) = any((select soda.visible_queues())::int[])) is not false;

@@ -1,0 +1,11 @@
+-- Drops what has been kept long enough. Any host may do it, one at a time. Returns whether there may
+-- be more, and where the sweep of large bodies should go on.
+create or replace function soda.expire(after_id bigint, out more boolean, out last_id bigint)
+language plpgsql security definer as $$
+begin
+  more := false;
+  if pg_try_advisory_xact_lock(soda.lock_key('expiry', 0)) then
+    more := soda.expire_kept();
+    last_id := soda.collect_bodies(after_id);
+  end if;
+end $$;

@@ -1,0 +1,33 @@
+-- Posts archived posts again, in their first order, as new messages. Returns how many. A dialog's
+-- messages are not replayed, since their dialog has moved on.
+create or replace function soda.replay(
+  service text, since timestamptz default null, until timestamptz default null, key text default null
+) returns bigint language plpgsql security definer as $$
+#variable_conflict use_variable
+declare
+  target soda.service := soda.find_service(service);
+  batch record;
+  replayed bigint := 0;
+begin
+  perform soda.authorize_service(target.id);
+  for batch in
+    select r.type_name, array_agg(r.key order by r.id) as keys, array_agg(r.body order by r.id) as bodies
+    from (
+      -- Runs of one type, cut by count and by size.
+      select a.id, a.key, a.body, t.name as type_name, row_number() over everything as n,
+        row_number() over (partition by a.message_type_id order by a.id) as n_of_type,
+        sum(octet_length(a.body)) over everything as bytes
+      from soda.archived_message a join soda.message_type t on t.id = a.message_type_id
+      where a.queue_id = target.queue_id and a.service_id = target.id and a.handle is null and a.contract_id is not null
+        and a.received_at >= coalesce(since, '-infinity') and a.received_at < coalesce(until, 'infinity')
+        and (key is null or a.key = key)
+      window everything as (order by a.id)
+    ) r
+    group by r.type_name, r.n - r.n_of_type, r.n / 1000, r.bytes / 8000000
+    order by min(r.id)
+  loop
+    perform soda.post_many(service, batch.keys, batch.type_name, batch.bodies);
+    replayed := replayed + cardinality(batch.keys);
+  end loop;
+  return replayed;
+end $$;

@@ -1,0 +1,16 @@
+-- One statement, so a message that is moving between these tables is seen in one of them.
+create or replace function soda.is_referenced(ticket bytea)
+returns boolean language plpgsql as $$
+begin
+  return exists (
+    select from (
+      select body from soda.message
+      union all select body from soda.transmission
+      union all select body from soda.retained_message
+      union all select body from soda.discarded_message
+      union all select body from soda.archived_message
+      union all select body from soda.delayed_post
+      union all select body from soda.schedule
+    ) holder
+    where soda.is_ticket(holder.body) and holder.body = ticket);
+end $$;

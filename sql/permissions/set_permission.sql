@@ -1,0 +1,22 @@
+create or replace function soda.set_permission(verb text, object text, role_name text, granted boolean)
+returns void language plpgsql security definer as $$
+#variable_conflict use_variable
+declare
+  grantee regrole := (select r.oid from pg_roles r where r.rolname = role_name);
+begin
+  if grantee is null then
+    raise exception 'role "%" does not exist', role_name using errcode = 'SB005', hint = 'Create the role first.';
+  end if;
+  perform soda.check_name('service or queue', object);
+  if verb = 'receive' and granted then
+    perform soda.refuse_built_in('queue', object, (soda.find_queue(object)).built_in);
+  end if;
+  -- Concurrent GRANTs on one object fail instead of waiting.
+  perform pg_advisory_xact_lock(soda.lock_key('catalog', 0));
+  if granted then
+    insert into soda.permission values (verb, object, grantee) on conflict do nothing;
+  else
+    delete from soda.permission p where p.verb = verb and p.object = object and p.grantee = grantee;
+  end if;
+  perform soda.sync_privileges(grantee);
+end $$;

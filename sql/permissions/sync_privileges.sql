@@ -1,0 +1,31 @@
+-- A role with any permission may call what clients and hosts call, and read the views. Each of those
+-- checks the permission itself. A role with none may not even see into the schema.
+create or replace function soda.sync_privileges(grantee regrole)
+returns void language plpgsql as $$
+declare
+  client_functions constant name[] := '{
+    post, post_many, post_many_once, post_later, cancel_post, first_use, first_uses, set_schedule, drop_schedule,
+    begin_dialog, send, send_many, send_all, end_conversation, move_conversation, begin_conversation_timer,
+    find_dialog, begin_request, collect_replies, receive, get_conversation_group, append_body, read_body,
+    group_of_key, group_state, set_group_state, set_group_timer, current_group, current_key, retry, discard, replay,
+    claim, put_back, hold_group, extend_hold, resume, acquit, abort, arm_doorbell, disarm_doorbell,
+    launch, reserve_launch, land, note_activation, survey, report_host, fire_timers, upkeep, expire,
+    unchecked_messages, record_checks, due_schedules, advance_schedule,
+    one_body, to_bodies, refuse_null_body, queue_of, lock_key, slot_key, endpoint_state, rollbacks, visible_queues}';
+begin
+  if not exists (select from pg_roles r where r.oid = grantee and r.rolname <> current_user) then
+    return;
+  elsif not exists (select from soda.permission p where p.grantee = sync_privileges.grantee) then
+    execute format(
+      'revoke all on all functions in schema soda from %1$s; revoke all on all tables in schema soda from %1$s; '
+      'revoke all on schema soda from %1$s', grantee);
+    return;
+  end if;
+  execute format('grant usage on schema soda to %1$s; grant execute on function %2$s to %1$s; grant select on %3$s to %1$s',
+    grantee,
+    (select string_agg(p.oid::regprocedure::text, ', ') from pg_proc p
+      where p.pronamespace = 'soda'::regnamespace and p.proname = any(client_functions)),
+    (select string_agg(c.oid::regclass::text, ', ') from pg_class c
+      where c.relnamespace = 'soda'::regnamespace
+        and (c.relkind = 'v' and c.relname not in ('taken', 'queue_head') or c.relname in ('broker', 'deployed_setting'))));
+end $$;

@@ -1,0 +1,11 @@
+-- soda.post_many, less the posts whose idempotency key has been used. Returns how many it stored.
+create or replace function soda.post_many_once(
+  service text, keys text[], message_type text, bodies bytea[], fingerprint text, idempotency_keys text[]
+) returns int language plpgsql as $$
+begin
+  select array_agg(u.key order by u.n), coalesce(array_agg(u.body order by u.n), '{}') into keys, bodies
+  from unnest(keys, bodies, soda.first_uses(service, idempotency_keys)) with ordinality u (key, body, is_first, n)
+  where u.is_first is not false;
+  perform soda.post_many(service, keys, message_type, bodies, fingerprint);
+  return cardinality(bodies);
+end $$;
