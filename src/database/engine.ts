@@ -23,20 +23,21 @@ export interface Engine {
   close(): Promise<void>;
 }
 
-export async function openEngine({ url, dataDir }: Location): Promise<Engine> {
+/** `clockAheadMs` moves the embedded engine's clock, for tests. */
+export async function openEngine({ url, dataDir }: Location, clockAheadMs?: Float64Array): Promise<Engine> {
   if (url !== undefined && dataDir !== undefined) {
     throw new SodaError("invalid_argument", "both a URL and a data directory are given", {
       hint: "Pass a URL for a PostgreSQL server, or a data directory for the embedded engine.",
     });
   }
-  if (dataDir !== undefined) return embedded(dataDir);
+  if (dataDir !== undefined) return embedded(dataDir, clockAheadMs);
   const server = url ?? (process.env.DATABASE_URL || undefined);
   return server === undefined ? embedded(".soda") : postgres(server);
 }
 
-async function embedded(dataDir: string): Promise<Engine> {
+async function embedded(dataDir: string, clockAheadMs?: Float64Array): Promise<Engine> {
   const { openEmbedded } = await import("./embedded/index.js");
-  const engine = await openEmbedded(dataDir);
+  const engine = await openEmbedded(dataDir, clockAheadMs);
   const description = `the embedded database in ${dataDir}`;
 
   class Client extends DriverClient {

@@ -19,10 +19,14 @@ const RETRY_MS = 25;
 
 /**
  * Opens the database in `dataDir`, as its owner or as a guest of the process that owns it.
- * `memory://` gives a throwaway database.
+ * `memory://` gives a throwaway database. `clockAheadMs` is one number in shared memory, by which
+ * the database's clock runs ahead.
  */
-export async function openEmbedded(dataDir: string): Promise<EmbeddedEngine> {
-  const engine = new Engine(dataDir === "memory://" ? undefined : await prepareDirectory(dataDir));
+export async function openEmbedded(dataDir: string, clockAheadMs?: Float64Array): Promise<EmbeddedEngine> {
+  const engine = new Engine(
+    dataDir === "memory://" ? undefined : await prepareDirectory(dataDir),
+    clockAheadMs,
+  );
   await engine.open();
   return engine;
 }
@@ -33,7 +37,10 @@ class Engine implements EmbeddedEngine {
   #thread: EngineThread | undefined;
   #closed: Promise<void> | undefined;
 
-  constructor(directory: string | undefined) {
+  constructor(
+    directory: string | undefined,
+    private readonly clockAheadMs: Float64Array | undefined,
+  ) {
     this.#directory = directory;
   }
 
@@ -91,7 +98,8 @@ class Engine implements EmbeddedEngine {
   }
 
   #newThread(): EngineThread {
-    if (this.#directory !== undefined || !this.#thread) return new EngineThread(this.#directory);
+    if (this.#directory !== undefined || !this.#thread)
+      return new EngineThread({ directory: this.#directory, clockAheadMs: this.clockAheadMs });
     // Starting afresh would pass an empty database off as the old one.
     const cause = this.#thread.failure?.error;
     throw new SodaError("database_unreachable", `the in-memory database crashed: ${cause?.message}`, {

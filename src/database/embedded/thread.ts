@@ -1,6 +1,6 @@
 import { MessageChannel, Worker } from "node:worker_threads";
 import { type Link, portLink } from "./link.js";
-import type { Command, Report, Step } from "./worker.js";
+import type { Command, Report, Setup, Step } from "./worker.js";
 
 /** Deep enough that PostgreSQL's own depth check (54001) fires before JavaScript's stack overflows. */
 const STACK_MB = 64;
@@ -19,10 +19,9 @@ export class EngineThread {
   #failure: Failure | undefined;
   #running = true;
 
-  /** With no directory, the database is in memory. */
-  constructor(directory: string | undefined) {
+  constructor(setup: Setup) {
     const worker = new Worker(new URL("./worker.js", import.meta.url), {
-      workerData: directory,
+      workerData: setup,
       resourceLimits: { stackSizeMb: STACK_MB },
       // The parent's flags and NODE_OPTIONS (--input-type, loaders, agents) are not meant for this thread.
       execArgv: [],

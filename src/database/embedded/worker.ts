@@ -8,13 +8,24 @@ import { type Link, portLink, socketLink } from "./link.js";
 import { claim, type Ownership } from "./lock.js";
 import { Multiplexer } from "./multiplexer.js";
 
+export interface Setup {
+  /** With none, the database is in memory. */
+  directory: string | undefined;
+  clockAheadMs: Float64Array | undefined;
+}
+
 export type Command = { type: "connect"; port: MessagePort } | { type: "close" };
 export type Report = { type: "ready" } | { type: "failed"; step: Step; reason: string };
 export type Step = "open" | "run" | "close";
 
 assert(parentPort);
 const parent = parentPort;
-const directory = workerData as string | undefined;
+const { directory, clockAheadMs } = workerData as Setup;
+if (clockAheadMs) {
+  // This thread's Date.now is where PostgreSQL gets its time.
+  const { now } = Date;
+  Date.now = () => now() + (clockAheadMs[0] ?? 0);
+}
 
 const earlyGuests: Link[] = [];
 let accept = (link: Link): void => void earlyGuests.push(link);
