@@ -27,6 +27,7 @@ export const KERNEL_ERRORS = {
   SB043: "not_held",
   SB044: "too_many_keys",
   SB045: "transaction_aborted",
+  SB050: "permission_denied",
 } as const;
 
 type ClientErrorCode =
@@ -43,7 +44,6 @@ type ClientErrorCode =
   | "dialog_error"
   | "no_reply"
   | "no_dialog"
-  | "no_handler"
   | "deadline_exceeded";
 
 export type ErrorCode = (typeof KERNEL_ERRORS)[keyof typeof KERNEL_ERRORS] | ClientErrorCode;

@@ -10,23 +10,34 @@ export type { Wait, WaitReason } from "./broker/administration/diagnose.js";
 export type { PeekedMessage, PeekOptions } from "./broker/administration/peek.js";
 export type { GroupSelector, ResolvedGroup } from "./broker/administration/resolve.js";
 export type { QueueStatus, Status } from "./broker/administration/status.js";
+export type { DeployOptions } from "./broker/deploy.js";
 export type { RelatedDialogOptions } from "./broker/dialog.js";
 export type { ReceivedFrom, ReceiveOptions } from "./broker/receive.js";
 export { RequestError } from "./broker/requests.js";
+export type { ScheduleOptions } from "./broker/schedules.js";
 export type { Transaction } from "./broker/transaction.js";
 export { type Contract, contract } from "./definitions/contract.js";
 export type { Duration } from "./definitions/duration.js";
-export { type BatchContext, type Context, external } from "./definitions/handlers.js";
+export {
+  type BatchContext,
+  type Context,
+  type ContextOf,
+  external,
+  type Parked,
+} from "./definitions/handlers.js";
 export {
   type BodyIn,
   type BodyOut,
+  type BodySource,
   jsonSchema,
+  type LargeBody,
   type MessageType,
   messageType,
 } from "./definitions/message-type.js";
 export type * from "./definitions/messaging.js";
 export type { QueryResult } from "./definitions/query.js";
 export { type Service, service, stateQuery } from "./definitions/service.js";
+export { PermanentError, RetryAfter } from "./definitions/verdicts.js";
 export { type ErrorCode, SodaError } from "./errors.js";
 export type { Log, LogEntry } from "./log.js";
 export type { Broker, StartOptions } from "./runtime/broker.js";

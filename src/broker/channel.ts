@@ -6,6 +6,7 @@ import type { TransactionOption } from "../definitions/messaging.js";
 import type { AnyRow, Queryable } from "../definitions/query.js";
 import { SodaError } from "../errors.js";
 import { codecFor, type Wire } from "../validation/body-codec.js";
+import { upload } from "./large-body.js";
 import type { Posts } from "./post.js";
 
 /** Where a verb's statements go: a pool or an open transaction. */
@@ -15,7 +16,7 @@ export interface Channel extends Queryable {
   /** Throws if the channel cannot be used from where the verb was called. */
   admit?(): void;
   /** Stores posts as one transaction, on a channel that is not one already. */
-  post?(posts: Posts): Promise<unknown>;
+  post?(posts: Posts): Promise<number>;
   /** Told of each dialog that ends or moves away. */
   left?(handle: string, how: "ended" | "moved"): void;
 }
@@ -43,14 +44,19 @@ const foreign = new WeakMap<object, Channel>();
 const REFUSING: Channel = { track: (verb) => verb, query: () => Promise.reject(notATransaction()) };
 
 /** Checks and encodes bodies. Synchronous once the type is loaded, so that calls keep their order. */
-export function encode(type: MessageType, bodies: readonly unknown[]): Wire[] | Promise<Wire[]> {
+export function encode(
+  type: MessageType,
+  bodies: readonly unknown[],
+  store: Queryable,
+): Wire[] | Promise<Wire[]> {
   if (typeof type?.validation !== "string") {
     throw new SodaError("invalid_argument", "the message type is not a definition", {
       hint: "Pass the value that messageType() returned.",
     });
   }
+  if (type.validation === "stream") return upload(store, bodies);
   const codec = codecFor(type);
-  if (codec instanceof Promise) return codec.then(() => encode(type, bodies));
+  if (codec instanceof Promise) return codec.then(() => encode(type, bodies, store));
   const wires: (Wire | Promise<Wire>)[] = [];
   try {
     for (const body of bodies) wires.push(codec.encode(body));
@@ -68,6 +74,10 @@ function isPromise(value: unknown): boolean {
 /** The last three arguments of the kernel's `_many` functions. */
 export function typeAndBodies(type: MessageType, wires: readonly Wire[]): unknown[] {
   return [type.name, byteaArray(wires), type.fingerprint];
+}
+
+export function toBytes(wire: Wire | undefined): Buffer | null | undefined {
+  return typeof wire === "string" ? Buffer.from(wire) : wire;
 }
 
 export function interval(duration: Duration | undefined, what: string): string | undefined {

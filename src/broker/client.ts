@@ -3,6 +3,7 @@ import { closed } from "../database/pool.js";
 import { BEGIN } from "../database/session.js";
 import type { Contract, InitiatorTypes } from "../definitions/contract.js";
 import { type Duration, toMs } from "../definitions/duration.js";
+import type { BodyIn } from "../definitions/message-type.js";
 import type { Addressee, BodyAnd, ReplyTo } from "../definitions/messaging.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
@@ -10,13 +11,21 @@ import { SodaError } from "../errors.js";
 import { type PeekedMessage, type PeekOptions, peek } from "./administration/peek.js";
 import { type GroupSelector, type ResolvedGroup, resolve } from "./administration/resolve.js";
 import { type Status, status } from "./administration/status.js";
-import { CHANNEL, type Channel, channelOf, interval, scalar } from "./channel.js";
-import { deploy } from "./deploy.js";
+import { CHANNEL, type Channel, nameOf, scalar } from "./channel.js";
+import { type DeployOptions, deploy } from "./deploy.js";
 import { Listener } from "./listener.js";
 import { issuePosts } from "./post.js";
 import { PostMerger } from "./post-merger.js";
-import { QUEUE_NAME, type ReceivedFrom, type ReceiveOptions, receive, sourceValues } from "./receive.js";
+import {
+  QUEUE_NAME,
+  type ReceivedFrom,
+  type ReceiveOptions,
+  receive,
+  receiveIn,
+  sourceValues,
+} from "./receive.js";
 import { Requests } from "./requests.js";
+import { type ScheduleOptions, schedule } from "./schedules.js";
 import { Scope } from "./scope.js";
 import { allIssued } from "./send-order.js";
 import { inTransaction, isScript, Transaction, Verbs } from "./transaction.js";
@@ -42,9 +51,9 @@ export class Client extends Verbs {
   }
 
   /** Creates or extends the definitions that the services need. Returns what it changed. */
-  async deploy(services: readonly Service[]): Promise<string[]> {
+  async deploy(services: readonly Service[], options: DeployOptions = {}): Promise<string[]> {
     refuseSecondTransaction(this.database);
-    return this.database.clients.use((session) => deploy(session, services));
+    return this.database.clients.use((session) => deploy(session, services, options, this.database.log));
   }
 
   /** Runs SQL as its own transaction. Without values, the text may hold several statements. */
@@ -87,17 +96,11 @@ export class Client extends Verbs {
   ): Promise<ReceivedFrom<Source>[]> {
     type Messages = ReceivedFrom<Source>[];
     const home = this[CHANNEL];
-    if (options.tx) {
-      if (work)
-        throw new SodaError("invalid_argument", "receive() got both a tx and a function", {
-          hint: "Pass one.",
-        });
-      return (await receive(
-        channelOf(options, home),
-        source,
-        options,
-        interval(options.timeout, "timeout"),
-      )) as Messages;
+    if (options.tx !== undefined) {
+      if (!work) return (await receiveIn(home, source, options)) as Messages;
+      throw new SodaError("invalid_argument", "receive() got both a tx and a function", {
+        hint: "Pass one.",
+      });
     }
     refuseSecondTransaction(this.database);
     const deadline = performance.now() + toMs(options.timeout ?? 0, "timeout");
@@ -117,6 +120,31 @@ export class Client extends Verbs {
     const sql = `select queue_id from soda.queues where name = ${QUEUE_NAME}`;
     const doorbell = this.listener.doorbell(Number(await scalar(home.query(sql, sourceValues(source)))));
     return (await this.whileWaiting(() => waitFor(doorbell, () => deadline - performance.now(), look))) ?? [];
+  }
+
+  /** Creates or replaces a schedule, which posts once at each of its times, however many hosts run. */
+  schedule<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
+    name: string,
+    to: Addressee<Offered> | string,
+    type: Type,
+    body: BodyIn<Type>,
+    options: ScheduleOptions,
+  ): Promise<void> {
+    return schedule(this[CHANNEL], name, nameOf(to), type, body, options);
+  }
+
+  async unschedule(name: string): Promise<void> {
+    await this.query("select soda.drop_schedule($1)", [name]);
+  }
+
+  /** Posts a service's archived posts to it again, in their first order. Returns how many. */
+  async replay(
+    service: Service | string,
+    { since, until, key }: { since?: Date; until?: Date; key?: string } = {},
+  ): Promise<number> {
+    return Number(
+      await scalar(this.query("select soda.replay($1, $2, $3, $4)", [nameOf(service), since, until, key])),
+    );
   }
 
   /** The queues, the hosts, and every reason that something waits. */
@@ -164,10 +192,12 @@ function ownTransactions(database: Database, merger: PostMerger): Channel {
     admit: () => refuseSecondTransaction(database),
     query: (sql, values) => database.clients.query(sql, values),
     post(posts) {
-      if (posts.wires.length === 1) return merger.add(posts);
-      return database.clients.use((session) => {
+      // An idempotency key can wait for another transaction, and must not take other posts with it.
+      if (posts.wires.length === 1 && !posts.idempotencyKeys) return merger.add(posts);
+      return database.clients.use(async (session) => {
         session.send(BEGIN);
-        return Promise.all([issuePosts(session, posts), session.query("commit")]);
+        const [stored] = await Promise.all([issuePosts(session, posts), session.query("commit")]);
+        return stored;
       });
     },
   };

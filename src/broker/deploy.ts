@@ -1,21 +1,27 @@
 import { BEGIN, type Session } from "../database/session.js";
+import { needingRight } from "../database/translate-error.js";
 import type { Contract } from "../definitions/contract.js";
 import type { MessageType } from "../definitions/message-type.js";
-import type { AnyRow } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
+import type { Log } from "../log.js";
 import { codecFor } from "../validation/body-codec.js";
+import { type Catalog, type Change, difference } from "./difference.js";
 
-/** One difference between the definitions and the database. */
-interface Change {
-  readonly description: string;
-  readonly statements: [sql: string, values: unknown[]][];
+export interface DeployOptions {
+  /** Changes nothing, and only says what differs. */
+  check?: boolean | undefined;
+  /** Also goes back to a schema or a setting that a later deploy has replaced. */
+  revert?: boolean | undefined;
 }
 
-type Stored = Map<string, AnyRow>;
-
 /** Creates or extends what the services need, and says what it did. It never removes anything. */
-export async function deploy(session: Session, services: readonly Service[]): Promise<string[]> {
+export async function deploy(
+  session: Session,
+  services: readonly Service[],
+  { check = false, revert = false }: DeployOptions,
+  log: Log,
+): Promise<string[]> {
   if (!Array.isArray(services) || !services.every((service) => service?.incoming)) {
     throw new SodaError("invalid_argument", "that is not a list of services", {
       hint: "Pass an array of values made by service().",
@@ -28,34 +34,65 @@ export async function deploy(session: Session, services: readonly Service[]): Pr
   // Compiles each schema, so that a broken one is refused before it is stored.
   await Promise.all(types.map(codecFor));
 
-  const difference = async (): Promise<Change[]> => {
-    const [storedTypes, collections, storedContracts, queues, storedServices] = await Promise.all([
-      read(session, "message_types"),
-      read(session, "xml_schema_collections"),
-      read(session, "contracts"),
-      read(session, "queues"),
-      read(session, "services"),
-    ]);
-    return [
-      ...types.flatMap((type) => typeChanges(type, storedTypes, collections)),
-      ...contracts.flatMap((contract) => contractChanges(contract, storedContracts)),
-      ...services.flatMap((service) => serviceChanges(service, queues, storedServices)),
-    ];
+  const plan = async () => {
+    const [catalog, history] = await Promise.all([readCatalog(session), session.query(HISTORY)]);
+    const changes = difference(catalog, types, contracts, services);
+    // In a rolling deploy an old process restarts with the definitions that were just replaced.
+    const isOutdated = ({ setting }: Change) =>
+      !revert &&
+      setting?.replaces &&
+      history.rows.some((row) => row.subject === setting.subject && row.value === setting.value);
+    return { changes: changes.filter((change) => !isOutdated(change)), outdated: changes.filter(isOutdated) };
   };
-  if ((await difference()).length === 0) return [];
-
-  await session.script(`${BEGIN}; select pg_advisory_xact_lock(soda.lock_key('catalog', 0))`);
-  const changes = await difference();
-  await Promise.all(
-    changes.flatMap(({ statements }) => statements.map(([sql, values]) => session.query(sql, values))),
-  );
-  await session.query("commit");
+  let { changes, outdated } = await plan();
+  if (changes.length > 0 && !check) {
+    const doing = `deploy (${changes[0]?.description})`;
+    await needingRight(doing, 'Run "soda deploy" as the role that owns the soda schema.', async () => {
+      await session.script(`${BEGIN}; select pg_advisory_xact_lock(soda.lock_key('catalog', 0))`);
+      ({ changes, outdated } = await plan());
+      await apply(session, changes);
+    });
+  }
+  for (const { setting } of outdated) {
+    log({
+      level: "warn",
+      message: `${setting?.subject} stays as a later deploy left it. To go back, run "soda deploy".`,
+    });
+  }
   return changes.map(({ description }) => description);
 }
 
-async function read(session: Session, view: string): Promise<Stored> {
-  const { rows } = await session.query(`select * from soda.${view}`);
-  return new Map(rows.map((row) => [row.name, row]));
+const HISTORY = "select subject, value from soda.deployed_setting";
+const RECORD = "insert into soda.deployed_setting values ($1, $2) on conflict do nothing";
+
+async function apply(session: Session, changes: readonly Change[]): Promise<void> {
+  const settings = changes.flatMap(({ setting }) => (setting ? [[setting.subject, setting.value]] : []));
+  await Promise.all([
+    ...changes.flatMap(({ statements }) => statements.map(([sql, values]) => session.query(sql, values))),
+    session.call(RECORD, settings, "unnamed"),
+    session.query("commit"),
+  ]);
+}
+
+// Spelled as `difference` spells the wanted values.
+const QUEUES = `
+  name, max_readers::text as "maxReaders",
+  rate_limit || ' per ' || trim_scale(extract(epoch from rate_period) * 1000) || ' ms' as "rateLimit",
+  trim_scale(extract(epoch from archive) * 1000) || ' ms' as archive`;
+
+async function readCatalog(session: Session): Promise<Catalog> {
+  const read = async (columns: string, view: string) => {
+    const { rows } = await session.query(`select ${columns} from soda.${view}`);
+    return new Map(rows.map((row) => [row.name, row]));
+  };
+  const [types, collections, contracts, queues, services] = await Promise.all([
+    read("name, validation, fingerprint, built_in", "message_types"),
+    read("name", "xml_schema_collections"),
+    read("name, initiator, target", "contracts"),
+    read(QUEUES, "queues"),
+    read("name, queue_name, contracts", "services"),
+  ]);
+  return { types, collections, contracts, queues, services };
 }
 
 function distinctTypes(contracts: readonly Contract[]): MessageType[] {
@@ -70,59 +107,4 @@ function distinctTypes(contracts: readonly Contract[]): MessageType[] {
     byName.set(type.name, type);
   }
   return [...byName.values()];
-}
-
-function typeChanges(type: MessageType, stored: Stored, collections: Stored): Change[] {
-  const { name, validation, fingerprint = null, xsd = [], jsonSchema } = type;
-  const old = stored.get(name);
-  if (old?.built_in || (old?.validation === validation && old.fingerprint === fingerprint)) return [];
-  const statements = xsd.map((text, i): Change["statements"][number] =>
-    i === 0 && !collections.has(name)
-      ? ["select soda.create_xml_schema_collection($1, $2)", [name, text]]
-      : ["select soda.alter_xml_schema_collection($1, $2, replace => $3)", [name, text, i === 0]],
-  );
-  const verb = old ? "alter" : "create";
-  statements.push([
-    `select soda.${verb}_message_type($1, $2, $3, $4, $5)`,
-    [name, validation, xsd.length > 0 ? name : null, jsonSchema, fingerprint],
-  ]);
-  return [{ description: `${verb} message type ${name}`, statements }];
-}
-
-function contractChanges({ name, initiator, target }: Contract, stored: Stored): Change[] {
-  const old = stored.get(name);
-  const sides = [missing(initiator, old?.initiator), missing(target, old?.target)];
-  if (sides.flat().length === 0) return [];
-  stored.set(name, old ?? {});
-  return [change(old ? "extend" : "create", "contract", name, "$2, $3", sides)];
-}
-
-function serviceChanges(service: Service, queues: Stored, stored: Stored): Change[] {
-  const { name, maxReaders } = service;
-  const old = stored.get(name);
-  const queue = service.queue ?? old?.queue_name ?? name;
-  const oldQueue = queues.get(queue);
-  const contracts = missing(service.contracts, old?.contracts);
-  const changes = [];
-  if (!oldQueue || (maxReaders !== undefined && maxReaders !== oldQueue.max_readers)) {
-    changes.push(change(oldQueue ? "alter" : "create", "queue", queue, "max_readers => $2", [maxReaders]));
-    queues.set(queue, { max_readers: maxReaders });
-  }
-  if (!old || contracts.length > 0 || queue !== old.queue_name) {
-    const home = queue === old?.queue_name ? null : queue;
-    changes.push(change(old ? "alter" : "create", "service", name, "$2, $3", [home, contracts]));
-    stored.set(name, { queue_name: queue, contracts });
-  }
-  return changes;
-}
-
-function missing(wanted: readonly { name: string }[], present: readonly string[] = []): string[] {
-  return [...new Set(wanted.map(({ name }) => name))].filter((name) => !present.includes(name));
-}
-
-function change(verb: string, kind: string, name: string, parameters: string, values: unknown[]): Change {
-  return {
-    description: `${verb} ${kind} ${name}`,
-    statements: [[`select soda.${verb}_${kind}($1, ${parameters})`, [name, ...values]]],
-  };
 }

@@ -3,7 +3,7 @@ import { hasCode } from "../database/translate-error.js";
 import { issuePosts, MAX_BYTES, type Posts } from "./post.js";
 
 interface Waiting extends Posts {
-  resolve(): void;
+  resolve(stored: number): void;
   reject(error: unknown): void;
 }
 
@@ -14,7 +14,7 @@ export class PostMerger {
 
   constructor(private readonly pool: Pool) {}
 
-  add(posts: Posts): Promise<void> {
+  add(posts: Posts): Promise<number> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ ...posts, resolve, reject });
       this.#flushing ??= this.#flush();
@@ -50,7 +50,7 @@ export class PostMerger {
         // One flight is one implicit transaction.
         return Promise.all(merge(batch).map((posts) => issuePosts(session, posts)));
       });
-      for (const posts of batch ?? []) posts.resolve();
+      for (const posts of batch ?? []) posts.resolve(1);
     } catch (error) {
       if (!batch || batch.length === 1 || hasCode(error, "connection_lost")) {
         for (const posts of batch ?? take()) posts.reject(error);

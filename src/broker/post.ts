@@ -10,6 +10,7 @@ export interface Posts {
   readonly service: string;
   readonly type: MessageType;
   readonly keys: (string | undefined)[];
+  readonly idempotencyKeys?: (string | undefined)[] | undefined;
   readonly wires: Wire[];
 }
 
@@ -30,8 +31,14 @@ export function checkKey(key: unknown): string | undefined {
   );
 }
 
-/** Issues the posts at once, as statements of bounded size. The caller supplies the transaction. */
-export function issuePosts(to: Queryable, { service, type, keys, wires }: Posts): Promise<unknown> {
+const POST = "select soda.post_many($1, $2::text[], $3, $4::bytea[], $5)";
+const POST_ONCE = "select soda.post_many_once($1, $2::text[], $3, $4::bytea[], $5, $6::text[]) as stored";
+
+/** Issues the posts at once, as statements of bounded size, in the caller's transaction. Counts those stored. */
+export async function issuePosts(
+  to: Queryable,
+  { service, type, keys, idempotencyKeys, wires }: Posts,
+): Promise<number> {
   const statements = [];
   for (let start = 0, end = 0; start < wires.length; start = end) {
     for (let bytes = 0; end < wires.length && end - start < MAX_POSTS && bytes < MAX_BYTES; end++) {
@@ -42,7 +49,9 @@ export function issuePosts(to: Queryable, { service, type, keys, wires }: Posts)
       textArray(keys.slice(start, end)),
       ...typeAndBodies(type, wires.slice(start, end)),
     ];
-    statements.push(to.query("select soda.post_many($1, $2::text[], $3, $4::bytea[], $5)", values));
+    if (idempotencyKeys) values.push(textArray(idempotencyKeys.slice(start, end)));
+    statements.push(to.query(idempotencyKeys ? POST_ONCE : POST, values));
   }
-  return Promise.all(statements);
+  const results = await Promise.all(statements);
+  return idempotencyKeys ? results.reduce((sum, { rows }) => sum + Number(rows[0].stored), 0) : wires.length;
 }

@@ -2,7 +2,7 @@ import type { Contract, InitiatorTypes, TargetTypes } from "../definitions/contr
 import type { Duration } from "../definitions/duration.js";
 import type { Message, MessageOf, SystemMessage, TransactionOption } from "../definitions/messaging.js";
 import type { Service } from "../definitions/service.js";
-import type { Channel } from "./channel.js";
+import { type Channel, channelOf, interval } from "./channel.js";
 import { decode, type Received, shortTypeName, toMessage } from "./received.js";
 
 export interface ReceiveOptions extends TransactionOption {
@@ -36,6 +36,15 @@ const RECEIVE = `
     extract(epoch from message_enqueue_time)::text as "enqueuedAt"
   from soda.receive(${QUEUE_NAME}, $3, $4, $5, $6)`;
 
+/** Receives inside an open transaction: that of `options.tx`, or else of `home`. */
+export function receiveIn(
+  home: Channel,
+  source: Service | string,
+  options: ReceiveOptions,
+): Promise<Message[]> {
+  return receive(channelOf(options, home), source, options, interval(options.timeout, "timeout"));
+}
+
 /** Takes one group's messages. `timeout` is an interval that the server waits for. */
 export async function receive(
   channel: Channel,
@@ -50,7 +59,7 @@ export async function receive(
       const received = { ...row, type: shortTypeName(row.type) };
       const definition = typeof source === "string" ? undefined : source.incoming.get(received.type);
       try {
-        return toMessage(received, await decode(received, definition), dialogChannel);
+        return toMessage(received, await decode(received, definition, dialogChannel), dialogChannel);
       } catch (error) {
         // The caller never gets these messages, so it must not be able to commit their removal.
         await channel.query("select soda.abort('a received body could not be decoded')", []).catch(() => {});

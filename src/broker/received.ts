@@ -1,8 +1,10 @@
 import type { MessageType } from "../definitions/message-type.js";
 import type { DialogError, Message } from "../definitions/messaging.js";
+import type { Queryable } from "../definitions/query.js";
 import { codecFor, type Wire } from "../validation/body-codec.js";
 import type { Channel } from "./channel.js";
 import { DialogHandle } from "./dialog.js";
+import { StoredBody } from "./large-body.js";
 
 const BROKER = "http://schemas.microsoft.com/SQL/ServiceBroker/";
 
@@ -35,7 +37,9 @@ export function shortTypeName(name: string): string {
 export function decode(
   { type, wire }: Pick<Received, "type" | "wire">,
   definition: MessageType | undefined,
+  store: Queryable,
 ): unknown {
+  if (definition?.validation === "stream") return new StoredBody(wire as Buffer, store);
   if (definition) {
     const codec = codecFor(definition);
     return codec instanceof Promise ? codec.then((ready) => ready.decode(wire)) : codec.decode(wire);

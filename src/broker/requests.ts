@@ -29,7 +29,7 @@ export class Requests {
 
   async request(to: Addressee, type: MessageType, body: unknown, timeoutMs: number): Promise<unknown> {
     const deadline = performance.now() + timeoutMs;
-    const wires = await encode(type, [body]);
+    const wires = await encode(type, [body], this.pool);
     const contract = contractFor(to, type);
     const handle = await scalar(
       this.pool.query("select soda.begin_request($1, $2, $3, $4, $5::bytea[], $6)", [
@@ -50,6 +50,7 @@ export class Requests {
     const reply = await decode(
       answer,
       contract.target.find(({ name }) => name === answer.type),
+      this.pool,
     );
     if (answer.type === "error") throw new RequestError(what, reply as DialogError);
     if (answer.type === "end" && contract.target.length > 0) {

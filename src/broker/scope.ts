@@ -68,7 +68,7 @@ export class Scope {
     valueLists: readonly (readonly unknown[])[],
     mode: Call["mode"] | "script",
   ): Promise<QueryResult<Row>> {
-    if (!this.open) return Promise.reject(ended());
+    if (!this.open) return this.#refuseLate();
     if (ENDS_TRANSACTION.test(sql)) return Promise.reject(notYoursToEnd());
     const result =
       mode === "script" ? this.session.script<Row>(sql) : this.session.call<Row>(sql, valueLists, mode);
@@ -85,11 +85,11 @@ export class Scope {
 
   /** Runs the kernel's SQL. */
   query(sql: string, values: readonly unknown[]): Promise<QueryResult<AnyRow>> {
-    return this.open ? this.session.query(sql, values) : Promise.reject(ended());
+    return this.open ? this.session.query(sql, values) : this.#refuseLate();
   }
 
   track<T>(verb: Promise<T>): Promise<T> {
-    if (!this.open) return verb;
+    if (!this.open) return handled(verb);
     const watched = new Watched<T>((resolve, reject) => verb.then(resolve, reject));
     Promise.prototype.then.call(
       watched,
@@ -99,6 +99,25 @@ export class Scope {
     this.#unwatched.add(watched);
     return watched;
   }
+
+  /** The transaction may have committed, so there is nothing left to fail but the statement. */
+  #refuseLate(): Promise<never> {
+    const error = ended();
+    if (!this.#controller?.signal.aborted) {
+      this.database.log({
+        level: "error",
+        message: "a statement came after its handler had returned, and was not run",
+        error,
+      });
+    }
+    return handled(Promise.reject(error));
+  }
+}
+
+/** Code that has outlived its handler is often not awaited, and must not bring the process down. */
+function handled<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {});
+  return promise;
 }
 
 /** A promise that knows whether anyone has asked for its outcome. */

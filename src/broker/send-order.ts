@@ -23,7 +23,9 @@ async function start<T>(
   issue: (wires: Wire[]) => Promise<T>,
 ): Promise<T> {
   channel.admit?.();
-  const wires = message ? encode(message.type, message.bodies) : [];
+  const wires = message ? encode(message.type, message.bodies, channel) : [];
+  // Outside a transaction, a long upload must not hold up everything else the process sends.
+  if (channel.post && message?.type.validation === "stream") return issue(await wires);
   const earlier = backlog.get(channel);
   if (!earlier && !(wires instanceof Promise)) return issue(wires);
 

@@ -1,8 +1,17 @@
 import type { MessageType } from "../definitions/message-type.js";
-import type { Addressee, Poster, PostOptions, TransactionOption } from "../definitions/messaging.js";
-import { CHANNEL, type Channel, channelOf, nameOf } from "./channel.js";
+import type {
+  Addressee,
+  LaterOptions,
+  Poster,
+  PostOptions,
+  TransactionOption,
+} from "../definitions/messaging.js";
+import { SodaError } from "../errors.js";
+import { CHANNEL, type Channel, channelOf, interval, nameOf, scalar, toBytes } from "./channel.js";
 import { checkKey, issuePosts } from "./post.js";
 import { inCallOrder } from "./send-order.js";
+
+type AnyPost = Pick<PostOptions, "key" | "idempotencyKey"> & { body: unknown };
 
 /** Posting, for a broker, a transaction and a handler's context alike. */
 export class Sender {
@@ -12,22 +21,76 @@ export class Sender {
     this[CHANNEL] = channel;
   }
 
-  post: Poster["post"] = ((to: Addressee, type: MessageType, body?: unknown, options?: PostOptions) =>
-    post(this[CHANNEL], to, type, [{ key: options?.key, body }], options)) as Poster["post"];
+  post = ((to: Addressee, type: MessageType, body?: unknown, options?: PostOptions) => {
+    const posts = [{ key: options?.key, idempotencyKey: options?.idempotencyKey, body }];
+    return post(channelOf(options, this[CHANNEL]), to, type, posts, (stored) => stored > 0);
+  }) as Poster["post"];
 
-  postMany: Poster["postMany"] = (to, type, posts, options) => post(this[CHANNEL], to, type, posts, options);
+  postMany: Poster["postMany"] = (to, type, posts, options) =>
+    post(channelOf(options, this[CHANNEL]), to, type, posts, (stored) => stored);
+
+  postLater: Poster["postLater"] = (to, type, body, options) =>
+    postLater(channelOf(options, this[CHANNEL]), nameOf(to), type, body, options);
+
+  cancelPost(id: string, options?: TransactionOption): Promise<boolean> {
+    const channel = channelOf(options, this[CHANNEL]);
+    return inCallOrder(channel, undefined, () =>
+      scalar<boolean>(channel.query("select soda.cancel_post($1)", [id])),
+    );
+  }
 }
 
-function post(
-  home: Channel,
+function post<T>(
+  channel: Channel,
   to: Addressee | string,
   type: MessageType,
-  posts: readonly { key?: string | undefined; body: unknown }[],
-  options?: TransactionOption,
-): Promise<void> {
-  const channel = channelOf(options, home);
+  posts: readonly AnyPost[],
+  result: (stored: number) => T,
+): Promise<T> {
   return inCallOrder(channel, { type, bodies: posts.map(({ body }) => body) }, async (wires) => {
-    const encoded = { service: nameOf(to), type, keys: posts.map(({ key }) => checkKey(key)), wires };
-    await (channel.post ? channel.post(encoded) : issuePosts(channel, encoded));
+    const once = posts.some(({ idempotencyKey }) => idempotencyKey !== undefined);
+    const encoded = {
+      service: nameOf(to),
+      type,
+      keys: posts.map(({ key }) => checkKey(key)),
+      idempotencyKeys: once ? posts.map(({ idempotencyKey }) => checkKey(idempotencyKey)) : undefined,
+      wires,
+    };
+    return result(await (channel.post ? channel.post(encoded) : issuePosts(channel, encoded)));
+  });
+}
+
+const POST_LATER = `
+  select soda.post_later($1, $2, $3, $4::bytea, coalesce($5::timestamptz, clock_timestamp() + $6::interval), $7)::text
+  where soda.first_use($1, $8)`;
+
+function postLater(
+  channel: Channel,
+  service: string,
+  type: MessageType,
+  body: unknown,
+  { key, at, delay, idempotencyKey }: LaterOptions = {} as LaterOptions,
+): Promise<string | undefined> {
+  return inCallOrder(channel, { type, bodies: [body] }, ([wire]) => {
+    if (
+      at === undefined
+        ? delay === undefined
+        : delay !== undefined || !(at instanceof Date) || Number.isNaN(+at)
+    ) {
+      throw new SodaError("invalid_argument", "a delayed post needs one time", {
+        hint: "Pass either delay, a duration, or at, a valid Date.",
+      });
+    }
+    const when = [at?.toISOString(), interval(delay, "delay")];
+    const values = [
+      service,
+      checkKey(key),
+      type.name,
+      toBytes(wire),
+      ...when,
+      type.fingerprint,
+      checkKey(idempotencyKey),
+    ];
+    return scalar<string | undefined>(channel.query(POST_LATER, values));
   });
 }

@@ -7,9 +7,9 @@ import type { OpenDialog } from "../definitions/messaging.js";
 import type { AnyRow, Querier, QueryResult } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
-import { CHANNEL, interval, nameOf } from "./channel.js";
+import { CHANNEL, nameOf } from "./channel.js";
 import { beginDialog, DialogHandle, type RelatedDialogOptions } from "./dialog.js";
-import { type ReceivedFrom, type ReceiveOptions, receive } from "./receive.js";
+import { type ReceivedFrom, type ReceiveOptions, receiveIn } from "./receive.js";
 import { Scope } from "./scope.js";
 import { Sender } from "./sender.js";
 
@@ -56,12 +56,7 @@ export class Transaction extends Verbs implements Querier {
     source: Source,
     options: ReceiveOptions = {},
   ): Promise<ReceivedFrom<Source>[]> {
-    return (await receive(
-      this.#scope,
-      source,
-      options,
-      interval(options.timeout, "timeout"),
-    )) as ReceivedFrom<Source>[];
+    return (await receiveIn(this.#scope, source, options)) as ReceivedFrom<Source>[];
   }
 }
 

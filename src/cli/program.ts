@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { bench } from "./commands/bench.js";
 import { demo } from "./commands/demo.js";
+import { deploy } from "./commands/deploy.js";
 import { migrate } from "./commands/migrate.js";
 import { peek } from "./commands/peek.js";
 import { discard, retry } from "./commands/resolve.js";
@@ -60,6 +61,16 @@ export function createProgram(): Command {
     "install or upgrade the soda schema",
     "soda migrate --url postgres://localhost/app",
   ).action((_, self) => migrate(self.optsWithGlobals()));
+
+  report(
+    "deploy",
+    "store a module's definitions",
+    "soda deploy services.ts",
+    "soda deploy services.ts --check",
+  )
+    .argument("<module>", "TypeScript or JavaScript that exports services")
+    .option("--check", "change nothing: list the differences, and exit 1 if there are any")
+    .action((module, _, self) => deploy(module, self.optsWithGlobals()));
 
   command(
     "serve",

@@ -1,7 +1,7 @@
 import { SodaError } from "../errors.js";
 import { type Kernel, readKernel } from "./kernel-files.js";
 import { BEGIN, type Session } from "./session.js";
-import { sqlstateOf } from "./translate-error.js";
+import { needingRight } from "./translate-error.js";
 
 export interface Migration {
   readonly outcome: "installed" | "upgraded" | "unchanged";
@@ -17,32 +17,28 @@ interface Installation {
 // soda.lock_key('catalog', 0), which does not exist before the first install.
 const LOCK = "select pg_advisory_xact_lock(x'50DA000100000000'::bigint)";
 
+const AS_OWNER = 'Run "soda migrate" as the role that owns the schema.';
+
 /** Installs or upgrades the `soda` schema in one transaction. An unchanged start runs no DDL. */
 export async function migrate(session: Session, { checkOnly = false } = {}): Promise<Migration> {
   const kernel = readKernel();
   let found = await readInstallation(session);
   if (found && isCurrent(found, kernel)) return { outcome: "unchanged", version: found.version };
   if (checkOnly) {
-    throw new SodaError(
-      "schema_mismatch",
-      `the soda schema is ${found ? `from version ${found.version}` : "not installed"}`,
-      {
-        hint: 'Run "soda migrate" as the role that owns the schema.',
-      },
-    );
+    const state = found ? `from version ${found.version}` : "not installed";
+    throw new SodaError("schema_mismatch", `the soda schema is ${state}`, { hint: AS_OWNER });
   }
 
   await session.script(`${BEGIN}; ${LOCK}`);
   found = await readInstallation(session);
   if (found && isCurrent(found, kernel)) return { outcome: "unchanged", version: found.version };
   if (!found) await createSchema(session);
-  await session.script(
-    [
-      "set local check_function_bodies = off;",
-      ...kernel.migrations.slice(found?.migrations),
-      kernel.routines,
-    ].join("\n"),
-  );
+  const script = [
+    "set local check_function_bodies = off;",
+    ...kernel.migrations.slice(found?.migrations),
+    kernel.routines,
+  ];
+  await needingRight("upgrade the soda schema", AS_OWNER, () => session.script(script.join("\n")));
   await session.call(
     "update soda.broker set version = $1, migrations = $2, digest = $3",
     [[kernel.version, kernel.migrations.length, kernel.digest]],
@@ -58,7 +54,9 @@ async function readInstallation(session: Session): Promise<Installation | undefi
     "select from pg_tables where schemaname = 'soda' and tablename = 'broker'",
   );
   if (rowCount === 0) return undefined;
-  return (await session.script<Installation>("select version, migrations, digest from soda.broker")).rows[0];
+  const hint = "As Soda's owner, run soda.grant_send or soda.grant_receive for it.";
+  const read = () => session.script<Installation>("select version, migrations, digest from soda.broker");
+  return (await needingRight("use Soda", hint, read)).rows[0];
 }
 
 /** In a rolling deploy an older process leaves a newer kernel alone, as long as the tables are the same. */
@@ -88,15 +86,7 @@ async function createSchema(session: Session): Promise<void> {
     });
   }
   if (present) return;
-  await session.script("create schema soda").catch((cause) => {
-    if (sqlstateOf(cause) !== "42501") throw cause;
-    throw new SodaError(
-      "database_unsupported",
-      `this role may not create the soda schema: ${cause.message}`,
-      {
-        hint: 'Grant it CREATE on the database, or have an administrator run "create schema soda authorization <role>".',
-        cause,
-      },
-    );
-  });
+  const hint =
+    'Grant it CREATE on the database, or have an administrator run "create schema soda authorization <role>".';
+  await needingRight("create the soda schema", hint, () => session.script("create schema soda"));
 }

@@ -40,3 +40,11 @@ export function connectionLost(cause: unknown): SodaError {
 export function hasCode(error: unknown, ...codes: SodaError["code"][]): error is SodaError {
   return error instanceof SodaError && codes.includes(error.code);
 }
+
+/** Gives PostgreSQL's "permission denied" a next step, where the statements are Soda's own. */
+export function needingRight<T>(doing: string, hint: string, work: () => Promise<T>): Promise<T> {
+  return work().catch((cause) => {
+    if (sqlstateOf(cause) !== "42501") throw cause;
+    throw new SodaError("permission_denied", `this role may not ${doing}: ${cause.message}`, { hint, cause });
+  });
+}

@@ -106,6 +106,12 @@ export interface BatchContext<S extends Shape = Shape> extends HandlerTransactio
   for<M extends IncomingMessage<S>>(message: M): ContextFor<S, M["type"]>;
 }
 
+/** A message that has used up its attempts, and now holds up its group. */
+export interface Parked extends Pick<Message, "id" | "type" | "key" | "group"> {
+  readonly attempts: number;
+  readonly error: unknown;
+}
+
 export interface External<M = Message, C = Context, Result = unknown> {
   /** Holds no transaction or connection, and runs at least once. The group waits for it. */
   run(message: M, ctx: { readonly signal: AbortSignal; readonly attempt: number }): Result;
@@ -127,3 +133,12 @@ export function external<M, C, Result>(steps: External<M, C, Result>): Handler<M
 export function externalSteps(handler: unknown): External | undefined {
   return (handler as { [EXTERNAL]?: External } | undefined)?.[EXTERNAL];
 }
+
+/** The type of `ctx`, for a function that handlers share. Name only the parts of the service that it uses. */
+export type ContextOf<Parts extends Partial<Shape>, Reply extends MessageType = never> = Context<
+  Omit<{ db: unknown; offered: never; used: never; state: unknown; stateInput: never }, keyof Parts> &
+    Parts extends infer S extends Shape
+    ? S
+    : never,
+  Reply
+>;

@@ -3,7 +3,8 @@ import { inspect } from "node:util";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { SodaError } from "../errors.js";
 
-export type Validation = "none" | "empty" | "well_formed_xml" | "valid_xml" | "json" | "json_schema";
+export type Validation =
+  "none" | "empty" | "well_formed_xml" | "valid_xml" | "json" | "json_schema" | "stream";
 
 /** `In` is what senders pass, `Out` is `message.body`. */
 export interface MessageType<Name extends string = string, In = unknown, Out = unknown> {
@@ -22,6 +23,12 @@ export interface MessageType<Name extends string = string, In = unknown, Out = u
 
 export type BodyIn<T> = T extends MessageType<string, infer In, unknown> ? In : never;
 export type BodyOut<T> = T extends MessageType<string, unknown, infer Out> ? Out : never;
+
+/** Bytes of any size up to 2 GiB: a Buffer, a readable stream, or a body that was received. */
+export type BodySource = Uint8Array | AsyncIterable<Uint8Array>;
+
+/** A received body that is fetched as it is read. `Readable.from` and `pipeline` take it as it is. */
+export interface LargeBody extends AsyncIterable<Buffer> {}
 
 declare const described: unique symbol;
 
@@ -57,6 +64,11 @@ export function messageType<Name extends string>(
   name: Name,
   schema: "bytes",
 ): MessageType<Name, Uint8Array, Buffer>;
+/** Bytes that are stored and read in pieces, so that they need not fit in memory. */
+export function messageType<Name extends string>(
+  name: Name,
+  schema: "stream",
+): MessageType<Name, BodySource, LargeBody>;
 /** Any JSON, or JSON checked by a raw JSON Schema (2020-12 or draft-07). */
 export function messageType<Name extends string>(name: Name, schema: "json" | object): MessageType<Name>;
 export function messageType(name: string, schema?: unknown): MessageType {
@@ -91,7 +103,7 @@ type BodyRules = Omit<MessageType, "name">;
 function bodyRules(name: string, schema: unknown): BodyRules {
   if (schema === undefined) return { validation: "empty" };
   if (schema === "bytes") return { validation: "none" };
-  if (schema === "json") return { validation: "json" };
+  if (schema === "json" || schema === "stream") return { validation: schema };
   if (schema === "xml") return { validation: "well_formed_xml" };
   if (isStandard(schema)) {
     if (!canExport(schema)) return { validation: "json", standard: schema };
@@ -101,7 +113,7 @@ function bodyRules(name: string, schema: unknown): BodyRules {
   throw refusal(
     name,
     `${inspect(schema, { depth: 0 })} is not a schema`,
-    'Pass a Standard Schema, a JSON Schema, { xsd }, "xml", "json" or "bytes", or nothing for no body.',
+    'Pass a Standard Schema, a JSON Schema, { xsd }, "xml", "json", "bytes" or "stream", or nothing for no body.',
   );
 }
 

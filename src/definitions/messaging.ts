@@ -17,12 +17,17 @@ export interface TransactionOption {
 export interface PostOptions extends TransactionOption {
   /** Posts to one key are handled in order, one transaction at a time. */
   key?: string | undefined;
+  /** A post is dropped if its service has had one with the same idempotency key in the last seven days. */
+  idempotencyKey?: string | undefined;
 }
 
-export interface Post<Type> {
-  key?: string | undefined;
+export interface Post<Type> extends Omit<PostOptions, "tx"> {
   body: BodyIn<Type>;
 }
+
+/** The database's clock decides when a delay is over. */
+export type LaterOptions = PostOptions &
+  ({ delay: Duration; at?: undefined } | { at: Date; delay?: undefined });
 
 export interface DialogOptions extends TransactionOption {
   /** A name by which the conversation group can find the dialog again. */
@@ -118,17 +123,26 @@ export type ReplyTo<Offered extends Contract, Type> = [RepliesTo<Offered, Type>]
 
 /** The verbs that work the same on a broker, in a transaction and in a handler. */
 export interface Poster {
-  /** Sends one way. A post leaves no rows behind. */
+  /** Sends one way. False if its idempotency key had been used. */
   post<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
     to: Addressee<Offered> | string,
     type: Type,
     ...rest: BodyAnd<Type, PostOptions>
-  ): Promise<void>;
-  /** Posts them all, in order, or none. */
+  ): Promise<boolean>;
+  /** Posts them all, in order, or none. Returns how many were not dropped for their idempotency keys. */
   postMany<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
     to: Addressee<Offered> | string,
     type: Type,
     posts: readonly Post<Type>[],
     options?: TransactionOption,
-  ): Promise<void>;
+  ): Promise<number>;
+  /** A post that joins its key when it is due. Returns its id, unless its idempotency key had been used. */
+  postLater<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
+    to: Addressee<Offered> | string,
+    type: Type,
+    body: BodyIn<Type>,
+    options: LaterOptions,
+  ): Promise<string | undefined>;
+  /** False if the delayed post has already joined its key. */
+  cancelPost(id: string, options?: TransactionOption): Promise<boolean>;
 }

@@ -2,24 +2,22 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Pool } from "pg";
 import { SodaError } from "../errors.js";
 import type { Contract } from "./contract.js";
-import { checkCount } from "./count.js";
-import { type Duration, toMs } from "./duration.js";
 import type {
   BatchContext,
   Handler,
   IncomingMessage,
   MessageHandlers,
+  Parked,
   Shape,
   SystemHandlers,
 } from "./handlers.js";
-import { checkName, type MessageType, messageType } from "./message-type.js";
+import { checkName, type JsonSchema, type MessageType, messageType } from "./message-type.js";
 import type { Addressee } from "./messaging.js";
 import type { AnyRow } from "./query.js";
+import { type ResolvedSettings, type Settings, settingsOf } from "./settings.js";
 
 /** The names under which the broker's own messages reach handlers. */
 export const SYSTEM_HANDLERS = ["end", "error", "timer", "dialogTimer"] as const;
-
-export const DEFAULT_RETRY: Service["retry"] = { attempts: 5, delayMs: 500, maxDelayMs: 3_600_000 };
 
 export interface StateQuery<Row> {
   readonly sql: string;
@@ -35,7 +33,7 @@ export function stateQuery<Row = AnyRow>(sql: string): StateQuery<Row> {
   return { sql };
 }
 
-type StateSource = StandardSchemaV1 | StateQuery<unknown> | undefined;
+type StateSource = StandardSchemaV1 | JsonSchema<unknown> | StateQuery<unknown> | undefined;
 
 interface ShapeOf<Offered extends Contract, Used extends Contract, State, Db> {
   db: [Db] extends [never] ? undefined : Db;
@@ -45,36 +43,33 @@ interface ShapeOf<Offered extends Contract, Used extends Contract, State, Db> {
     ? StandardSchemaV1.InferOutput<State> | undefined
     : State extends StateQuery<infer Row>
       ? Row[]
-      : undefined;
-  stateInput: State extends StandardSchemaV1 ? StandardSchemaV1.InferInput<State> | undefined : never;
+      : Described<State> | undefined;
+  stateInput: State extends StandardSchemaV1
+    ? StandardSchemaV1.InferInput<State> | undefined
+    : State extends JsonSchema<infer Body>
+      ? Body | undefined
+      : never;
 }
 
-interface Settings {
-  /** The default is a queue with the service's own name. */
-  queue?: string;
-  /** The most readers the queue may have at once, counted across all processes. */
-  maxReaders?: number;
-  /** A failing message is tried `attempts` times, with a `delay` that doubles up to `maxDelay`. */
-  retry?: { attempts?: number; delay?: Duration; maxDelay?: Duration };
-  /** A handler that runs longer has failed. */
-  deadline?: Duration;
-}
+type Described<State> = State extends JsonSchema<infer Body> ? Body : never;
 
-type Handling<S extends Shape> =
+type Handling<S extends Shape> = {
+  /** Runs in the transaction that parks a group. If it fails, that is logged and the group still parks. */
+  onParked?: Handler<Parked, Omit<BatchContext<S>, "for">>;
+} & (
   | { on?: MessageHandlers<S> & SystemHandlers<S>; onBatch?: undefined }
-  | { on?: SystemHandlers<S>; onBatch: Handler<IncomingMessage<S>[], BatchContext<S>> };
+  | { on?: SystemHandlers<S>; onBatch: Handler<IncomingMessage<S>[], BatchContext<S>> }
+);
 
 export interface Service<Offered extends Contract = Contract, Used extends Contract = Contract>
-  extends Addressee<Offered> {
+  extends Addressee<Offered>,
+    ResolvedSettings {
   readonly uses: readonly Used[];
-  readonly queue: string | undefined;
-  readonly maxReaders: number | undefined;
-  readonly retry: { readonly attempts: number; readonly delayMs: number; readonly maxDelayMs: number };
-  readonly deadlineMs: number;
   /** The message types that can arrive, by name. */
   readonly incoming: ReadonlyMap<string, MessageType>;
   readonly on: ReadonlyMap<string, Handler<unknown, unknown>>;
   readonly onBatch: Handler<unknown, unknown> | undefined;
+  readonly onParked: Handler<Parked, unknown> | undefined;
   /** False for a service that is only declared here, to send to or to receive from by hand. */
   readonly hasHandlers: boolean;
   readonly stateType: MessageType | undefined;
@@ -107,19 +102,13 @@ export function service<
 ): Service<Offered[number], Used[number]>;
 export function service(name: string, definition: Definition = {}): Service {
   checkName("service", name);
-  const { contracts = [], uses = [], state, db, on, onBatch, retry = {}, queue, maxReaders } = definition;
+  const { contracts = [], uses = [], state, db, on, onBatch, onParked } = definition;
   const refuse = (problem: string, hint: string) => {
     throw new SodaError("invalid_definition", `service "${name}" ${problem}`, { hint });
   };
   if (![...contracts, ...uses].every((contract) => contract?.initiator)) {
     refuse("lists something that is not a contract", "List values made by contract().");
   }
-  const {
-    attempts = DEFAULT_RETRY.attempts,
-    delay = DEFAULT_RETRY.delayMs,
-    maxDelay = DEFAULT_RETRY.maxDelayMs,
-  } = retry;
-  checkCount(attempts, "retry.attempts");
   if (db !== undefined && typeof db !== "function") {
     refuse("has a db that is not a function", "Pass a function, such as (client) => drizzle(client).");
   }
@@ -153,17 +142,13 @@ export function service(name: string, definition: Definition = {}): Service {
     name,
     contracts,
     uses,
-    queue,
-    maxReaders,
-    retry: { attempts, delayMs: toMs(delay, "retry.delay"), maxDelayMs: toMs(maxDelay, "retry.maxDelay") },
-    // Node's timers hold 31 bits of milliseconds.
-    deadlineMs: Math.min(toMs(definition.deadline ?? "5m", "deadline"), 2 ** 31 - 1),
+    ...settingsOf(definition),
     incoming,
     on: handlers,
     onBatch,
+    onParked,
     hasHandlers: on !== undefined || onBatch !== undefined,
-    stateType:
-      state && "~standard" in state ? messageType(`state of ${name}`.slice(0, 128), state) : undefined,
+    stateType: state && !("sql" in state) ? messageType(`state of ${name}`.slice(0, 128), state) : undefined,
     stateQuery: state && "sql" in state ? state.sql : undefined,
     db,
   } as Service);
@@ -176,6 +161,7 @@ interface Definition extends Settings {
   db?: Service["db"];
   on?: object;
   onBatch?: unknown;
+  onParked?: unknown;
 }
 
 export function isSystem(name: string): boolean {

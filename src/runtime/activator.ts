@@ -16,6 +16,7 @@ interface SurveyedQueue {
   services: string[];
   ready: boolean;
   procedure_readers: number | null;
+  wait_ms: number | null;
 }
 
 interface Posting {
@@ -42,13 +43,13 @@ export class Activator {
     this.#started.set(service.name, { service, readers });
   }
 
-  /** Follows changes to the catalog, and wakes the crews that have work. Returns whether any has. */
-  async survey(): Promise<boolean> {
+  /** Follows changes to the catalog, and wakes the crews that have work. Says whether any has, and when a rate limit next eases. */
+  async survey(): Promise<{ ready: boolean; waitMs: number }> {
     const { rows } = await this.shared.database.upkeep.query<SurveyedQueue>("select * from soda.survey($1)", [
       this.serviceNames,
     ]);
-    if (this.shared.supervisor.stopping) return false;
-    for (const { handlers, procedure } of this.#postings.values()) handlers.max = procedure.max = 0;
+    if (this.shared.supervisor.stopping) return { ready: false, waitMs: Infinity };
+    for (const crew of this.#crews()) crew.max = 0;
     for (const queue of rows) {
       const { services, handlers, procedure } = this.#postings.get(queue.id) ?? this.#open(queue);
       const started = queue.services.flatMap((name) => this.#started.get(name) ?? []);
@@ -61,13 +62,29 @@ export class Activator {
         else if (crew.max > 0) crew.rest();
       }
     }
-    return rows.some(({ ready }) => ready);
+    const waiting = rows.filter(({ ready }) => ready);
+    return {
+      ready: waiting.length > 0,
+      waitMs: Math.min(...waiting.map(({ wait_ms }) => wait_ms ?? Infinity)),
+    };
+  }
+
+  /** How many times readers have found work. */
+  get found(): number {
+    return this.#crews().reduce((sum, crew) => sum + crew.found, 0);
+  }
+
+  /** Waits for the readers that are at work now. */
+  async idle(): Promise<void> {
+    await Promise.all(this.#crews().map((crew) => crew.idle()));
   }
 
   async stop(): Promise<void> {
-    await Promise.all(
-      [...this.#postings.values()].flatMap(({ handlers, procedure }) => [handlers.stop(), procedure.stop()]),
-    );
+    await Promise.all(this.#crews().map((crew) => crew.stop()));
+  }
+
+  #crews(): Crew[] {
+    return [...this.#postings.values()].flatMap(({ handlers, procedure }) => [handlers, procedure]);
   }
 
   #open({ id, name }: SurveyedQueue): Posting {

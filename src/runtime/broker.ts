@@ -14,7 +14,7 @@ export interface StartOptions {
 
 /** What `connect` returns: a client that can also run services. */
 export class Broker extends Client {
-  readonly #host: Host;
+  protected readonly host: Host;
   #closed: Promise<void> | undefined;
 
   constructor(
@@ -23,7 +23,7 @@ export class Broker extends Client {
     readonly migration: Migration,
   ) {
     super(database);
-    this.#host = new Host(database, this.listener);
+    this.host = new Host(database, this.listener);
   }
 
   /**
@@ -34,20 +34,20 @@ export class Broker extends Client {
     checkCount(readers, "readers");
     await this.deploy(services);
     if (this.#closed) throw closed();
-    await this.#host.start(services, readers);
+    await this.host.start(services, readers);
   }
 
   /** Lets handlers finish for up to `timeout`, rolls back the rest, and closes every connection. */
   async close({ timeout = "10s" }: { timeout?: Duration | undefined } = {}): Promise<void> {
     const graceMs = Math.min(toMs(timeout, "timeout"), 2 ** 30);
     const deadline = performance.now() + graceMs;
-    this.#closed ??= this.#host
+    this.#closed ??= this.host
       .stop(graceMs)
       .then(() => this.disconnect(Math.max(deadline - performance.now(), 500)));
     return this.#closed;
   }
 
   protected override whileWaiting<T>(wait: () => Promise<T>): Promise<T> {
-    return this.#host.during(wait);
+    return this.host.during(wait);
   }
 }

@@ -20,11 +20,13 @@ import { lendToOrm, ormOf } from "./orm.js";
 export class HandlerBase extends Sender implements HandlerTransaction {
   readonly #scope: Scope;
   readonly #service: Service;
+  protected readonly effects: Effects;
 
   constructor(scope: Scope, channel: Channel, service: Service, effects: Effects) {
     super(channel);
     this.#scope = scope;
     this.#service = service;
+    this.effects = effects;
     if (service.db) lendToOrm(scope, effects);
   }
 
@@ -36,8 +38,10 @@ export class HandlerBase extends Sender implements HandlerTransaction {
     return this.#scope.signal;
   }
 
-  query = <Row>(sql: string, values: readonly unknown[] = []): Promise<QueryResult<Row>> =>
-    this.#scope.call(sql, [values], "prepared");
+  query = <Row>(sql: string, values: readonly unknown[] = []): Promise<QueryResult<Row>> => {
+    if (this.#scope.open) this.effects.savepoints.follow(sql, this.effects.mark);
+    return this.#scope.call(sql, [values], "prepared");
+  };
 
   queryMany = <Row>(sql: string, valueLists: readonly (readonly unknown[])[]): Promise<QueryResult<Row>> =>
     this.#scope.call(sql, valueLists, "prepared");
@@ -49,7 +53,6 @@ export class MessageContext extends HandlerBase {
   readonly attempt: number;
   readonly #service: Service;
   readonly #claimed: Claimed;
-  readonly #effects: Effects;
 
   constructor(
     scope: Scope,
@@ -64,7 +67,6 @@ export class MessageContext extends HandlerBase {
     this.attempt = claimed.attempts + 1;
     this.#service = service;
     this.#claimed = claimed;
-    this.#effects = effects;
   }
 
   get key(): string | undefined {
@@ -72,7 +74,7 @@ export class MessageContext extends HandlerBase {
   }
 
   get state(): unknown {
-    return this.#effects.states.get(this.group);
+    return this.effects.states.get(this.group);
   }
 
   setState(state: unknown): Promise<void> {
@@ -93,9 +95,9 @@ export class MessageContext extends HandlerBase {
           wire,
           this.key,
         ]);
-        this.#effects.states.set(
+        this.effects.states.set(
           this.group,
-          wire ? await decode({ type: type.name, wire }, type) : undefined,
+          wire ? await decode({ type: type.name, wire }, type, channel) : undefined,
         );
       },
     );
@@ -133,7 +135,7 @@ export class MessageContext extends HandlerBase {
     return inCallOrder(channel, undefined, async () => {
       const values = [this.#service.name, this.group, name, timeout(), this.key];
       await channel.query("select soda.set_group_timer($1, $2, $3, $4, $5)", values);
-      this.#effects.timerChanged(this.group, name);
+      this.effects.timerChanged(this.group, name);
     });
   }
 

@@ -14,6 +14,8 @@ export interface Progress {
 /** The readers of one queue in this process. They grow with the work, and each leaves when it finds none. */
 export class Crew {
   max = 0;
+  /** How many searches have found work. */
+  found = 0;
   readonly #readers = new Set<Promise<void>>();
   readonly #unsubscribe: () => void;
   #searching = 0;
@@ -48,7 +50,11 @@ export class Crew {
     this.#stopped = true;
     this.#unsubscribe();
     clearTimeout(this.#growth);
-    await Promise.all(this.#readers);
+    await this.idle();
+  }
+
+  async idle(): Promise<void> {
+    while (this.#readers.size > 0) await Promise.all(this.#readers);
   }
 
   #hire(): void {
@@ -86,6 +92,7 @@ export class Crew {
 
   /** Adds a reader if the work outlasts a moment. One that has just found nothing waits longer. */
   #found(): void {
+    this.found++;
     this.doorbell.found();
     if (this.#growth || this.#readers.size >= this.max) return;
     this.#growth = setTimeout(

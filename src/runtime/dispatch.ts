@@ -4,13 +4,14 @@ import type { Scope } from "../broker/scope.js";
 import type { Session } from "../database/session.js";
 import type { Handler } from "../definitions/handlers.js";
 import type { DialogError, Message } from "../definitions/messaging.js";
-import type { QueryResult } from "../definitions/query.js";
+import type { Queryable, QueryResult } from "../definitions/query.js";
 import { isSystem, type Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
 import type { Claimed } from "./claim.js";
-import { BatchContext, MessageContext } from "./context.js";
+import { BatchContext, HandlerBase, MessageContext } from "./context.js";
 import type { Effects } from "./effects.js";
 import { Failure } from "./failure.js";
+import type { Hold } from "./holds.js";
 
 /** Reads a service's state for the group just claimed, in the claim's own round trip. */
 export function fetchCurrentState(session: Session, service: Service): Promise<QueryResult> | undefined {
@@ -39,7 +40,7 @@ export class Dispatch {
 
   /** `handler` stands in for the service's own. */
   async one(claimed: Claimed, handler = this.service.on.get(claimed.type)): Promise<void> {
-    const decoded = decodeBody(claimed, this.service);
+    const decoded = decodeBody(claimed, this.service, this.#channel);
     const message = toMessage(claimed, decoded instanceof Promise ? await decoded : decoded, this.#channel);
     const handle = handler ?? DEFAULT_HANDLERS[claimed.type];
     await handle?.(claimed.type === "timer" ? message.body : message, this.#contextOf(claimed, message));
@@ -67,6 +68,11 @@ export class Dispatch {
     }
   }
 
+  async parked({ id, type, key, group }: Claimed, { attempts, error }: Hold): Promise<void> {
+    const ctx = new HandlerBase(this.scope, this.#channel, this.service, this.effects);
+    await this.service.onParked?.({ id, type, key: key ?? undefined, group, attempts, error }, ctx);
+  }
+
   /** A state query runs for each message, since the handler before may have changed its rows. */
   async loadState(messages: readonly Claimed[], prefetched: Promise<QueryResult> | undefined): Promise<void> {
     const { stateQuery, stateType } = this.service;
@@ -80,13 +86,15 @@ export class Dispatch {
     for (const { group, state } of (await (prefetched ?? this.scope.query(STATES, [groups]))).rows) {
       states.set(
         group,
-        state === null ? undefined : await decode({ type: stateType.name, wire: state }, stateType),
+        state === null
+          ? undefined
+          : await decode({ type: stateType.name, wire: state }, stateType, this.#channel),
       );
     }
   }
 
   async #callOnBatch(batch: readonly Claimed[]): Promise<void> {
-    const decoded = batch.map((claimed) => decodeBody(claimed, this.service));
+    const decoded = batch.map((claimed) => decodeBody(claimed, this.service, this.#channel));
     const bodies = decoded.some((body) => body instanceof Promise) ? await Promise.all(decoded) : decoded;
     const messages = batch.map((claimed, i) => toMessage(claimed, bodies[i], this.#channel));
     let byId: Map<string, Claimed> | undefined;
@@ -107,12 +115,12 @@ export class Dispatch {
 }
 
 /** The stored schema is not the whole of it: a refinement, for one, exists only here. */
-export function decodeBody(claimed: Claimed, service: Service): unknown {
+export function decodeBody(claimed: Claimed, service: Service, store: Queryable): unknown {
   const permanent = (error: unknown) => {
     throw new Failure(error, "permanent");
   };
   try {
-    const body = decode(claimed, service.incoming.get(claimed.type));
+    const body = decode(claimed, service.incoming.get(claimed.type), store);
     return body instanceof Promise ? body.catch(permanent) : body;
   } catch (error) {
     return permanent(error);

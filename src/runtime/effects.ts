@@ -1,9 +1,11 @@
+import { SavepointMarks } from "../database/savepoint-marks.js";
 import type { Claimed } from "./claim.js";
 
 /** What the handlers of one transaction have done that bears on the messages claimed with theirs. */
 export class Effects {
   /** By group. */
   readonly states = new Map<string, unknown>();
+  readonly savepoints = new SavepointMarks();
   readonly #log: [subject: string, effect: "ended" | "moved" | "timer"][] = [];
   #bySubject = new Map<string, string>();
   /** Set when a handler has set a timer, so that the host can plan for it. */
@@ -31,14 +33,16 @@ export class Effects {
   }
 
   /** Returns the function that forgets what happened since, for a rollback to a savepoint. */
-  mark(): () => void {
+  readonly mark = (): (() => void) => {
     const length = this.#log.length;
+    const states = [...this.states];
     return () => {
-      this.#log.length = length;
+      this.#log.splice(length);
       this.#bySubject = new Map(this.#log);
       this.states.clear();
+      for (const [group, state] of states) this.states.set(group, state);
     };
-  }
+  };
 
   #record(subject: string, effect: "ended" | "moved" | "timer"): void {
     this.#log.push([subject, effect]);

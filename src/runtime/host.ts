@@ -11,6 +11,7 @@ import { Activator } from "./activator.js";
 import { Claimer } from "./claim.js";
 import { Duty } from "./duty.js";
 import { Leases } from "./leases.js";
+import { runSchedules } from "./scheduler.js";
 import { SchemaChecker } from "./schema-checker.js";
 import { Supervisor } from "./supervisor.js";
 
@@ -21,6 +22,9 @@ const HEARTBEAT_MS = 5_000;
 /** How long past its grace a shutdown waits for the database. */
 const PATIENCE_MS = 5_000;
 
+const FIRE_TIMERS = `
+  select (extract(epoch from soda.fire_timers()) * 1000)::text as due_ms, exists (select from soda.due_schedules()) as schedules`;
+
 /** The background work of a process: readers, timers, schema checks and upkeep. */
 export class Host {
   readonly #id = randomUUID();
@@ -28,18 +32,29 @@ export class Host {
   readonly #leases = new Leases();
   readonly #activator: Activator;
   readonly #checker: SchemaChecker;
-  readonly #timers = this.#duty("firing timers", () => this.#fireTimers());
+  readonly #timers = this.#duty("firing timers", async () => Math.min(await this.#fireTimers(), POLL_MS));
   readonly #checks = this.#duty("checking bodies", () => this.#check());
-  readonly #survey = this.#duty("looking for work", async () =>
-    (await this.#activator.survey()) ? POLL_MS : IDLE_POLL_MS,
-  );
+  readonly #survey = this.#duty("looking for work", async () => {
+    const { ready, waitMs } = await this.#activator.survey();
+    return Math.min(ready ? POLL_MS : IDLE_POLL_MS, waitMs);
+  });
+  readonly #expiry = this.#duty("dropping what has expired", () => this.#expire());
   readonly #upkeep = this.#duty("upkeep", () => this.#keepUp());
   readonly #heartbeat = this.#duty("reporting", () => this.#report(this.#activator.serviceNames));
   readonly #stalls = this.#duty("looking for stalled workers", () => this.#endStalled());
-  readonly #duties = [this.#timers, this.#checks, this.#survey, this.#upkeep, this.#heartbeat, this.#stalls];
+  readonly #duties = [
+    this.#timers,
+    this.#checks,
+    this.#survey,
+    this.#upkeep,
+    this.#expiry,
+    this.#heartbeat,
+    this.#stalls,
+  ];
   #users = 0;
   #started = false;
   #sweptTo: string | null = null;
+  #expiredTo: string | null = null;
   #checkDelayMs = POLL_MS;
   #lastProblem = "";
 
@@ -92,17 +107,39 @@ export class Host {
     clearTimeout(abort);
   }
 
+  /** Does everything that can be done now. Returns the milliseconds until something is next due. */
+  async settle(): Promise<number> {
+    for (let idleRounds = 0; ; ) {
+      const found = this.#activator.found;
+      const dueMs = await this.#fireTimers();
+      await this.#check();
+      await this.#keepUp();
+      const { waitMs } = await this.#activator.survey();
+      await this.#activator.idle();
+      idleRounds = dueMs > 0 && found === this.#activator.found ? idleRounds + 1 : 0;
+      // The second round sees what the background duties did during the first.
+      if (idleRounds < 2) continue;
+      await this.#expire();
+      return Math.min(dueMs, waitMs);
+    }
+  }
+
   #fireTimers(): Promise<number> {
     return this.database.upkeep.use(async (session) => {
       session.send(BEGIN);
       // First, so that a host that was held up does not end its own leases.
       this.#leases.renew(session);
-      const next = scalar<string | null>(
-        session.query("select (extract(epoch from soda.fire_timers()) * 1000)::text"),
-      );
-      const [nextMs] = await Promise.all([next, session.query("commit")]);
-      return Math.min(Math.ceil(Number(nextMs ?? POLL_MS)), POLL_MS);
+      const [{ rows }] = await Promise.all([session.query(FIRE_TIMERS), session.query("commit")]);
+      if (rows[0].schedules && (await runSchedules(session))) return 0;
+      return Math.ceil(Number(rows[0].due_ms ?? Infinity));
     });
+  }
+
+  async #expire(): Promise<number> {
+    const sql = "select more, last_id::text from soda.expire($1)";
+    const [{ more, last_id }] = (await this.database.upkeep.query(sql, [this.#expiredTo])).rows;
+    this.#expiredTo = last_id;
+    return more ? 10 : HEARTBEAT_MS;
   }
 
   async #check(): Promise<number> {

@@ -15,13 +15,8 @@ export function lendToOrm(scope: Scope, effects: Effects): void {
     run: (sql, values) => scope.call(sql, [values], "described") as Promise<DescribedResult>,
     mark() {
       const forget = effects.mark();
-      const states = [...effects.states];
-      return () => {
-        // Once this handler has ended, the effects are the next one's.
-        if (!scope.open) return;
-        forget();
-        for (const [group, state] of states) effects.states.set(group, state);
-      };
+      // Once this handler has ended, the effects are the next one's.
+      return () => scope.open && forget();
     },
   });
 }

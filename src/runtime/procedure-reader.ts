@@ -1,6 +1,6 @@
 import { BEGIN, type Session } from "../database/session.js";
 import { hasCode, sqlstateOf } from "../database/translate-error.js";
-import { DEFAULT_RETRY } from "../definitions/service.js";
+import { DEFAULT_RETRY } from "../definitions/settings.js";
 import { describeError } from "../errors.js";
 import type { Progress } from "./crew.js";
 import { afterFailure, holdGroup, logFailure } from "./holds.js";

@@ -1,11 +1,12 @@
 import type { Session } from "../database/session.js";
 import { beginGuarded } from "../database/stall-guard.js";
+import { SAVEPOINT } from "./attempt.js";
 import type { Progress } from "./crew.js";
 import { fetchCurrentState } from "./dispatch.js";
 import type { Pacing } from "./pacing.js";
 import { reserve } from "./solo.js";
 import type { Station } from "./station.js";
-import { SAVEPOINT, Turn } from "./turn.js";
+import { Turn } from "./turn.js";
 
 type Next = "again" | "leave" | (() => Promise<void>);
 
@@ -62,9 +63,9 @@ async function takeTurns(
       const solo = await turn.run(messages);
       pacing.fit(messages.length, turn.handled, turn.outOfTime);
       pacing.share(messages, messages.length === top, afterGroup !== undefined, performance.now() - started);
-      if (solo) return (await reserve(station, turn, solo)) ?? "again";
+      if (solo) return (await reserve(station, turn.settlement, solo)) ?? "again";
     }
-    committed = turn.commit();
+    committed = turn.settlement.commit();
     const done = rows.length === 0 && !again;
     // Chained transactions never let go of the session, which a pooler or the embedded engine must share.
     const wanted = database.singleSession || session.pooled || database.readers.hasWaiters;

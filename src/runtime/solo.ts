@@ -12,6 +12,7 @@ import { decodeBody } from "./dispatch.js";
 import { Failure } from "./failure.js";
 import { afterFailure } from "./holds.js";
 import { LEASE_MS } from "./leases.js";
+import type { Settlement } from "./settlement.js";
 import type { Station } from "./station.js";
 import { SUSPECT, Turn } from "./turn.js";
 
@@ -26,11 +27,11 @@ const NO_TRANSACTION: Channel = { track: (verb) => verb, query: () => Promise.re
 /**
  * Some messages run alone: those of an external handler, and those suspected of crashing the
  * process. First a transaction reserves the group and counts the run, so that a crash cannot take
- * the count with it. This commits `turn`, and returns the run itself, which needs no session yet.
+ * the count with it. This commits `settlement`, and returns the run itself, which needs no session yet.
  */
 export async function reserve(
   station: Station,
-  turn: Turn,
+  settlement: Settlement,
   message: Claimed,
 ): Promise<(() => Promise<void>) | undefined> {
   const service = station.services.get(message.service) as Service;
@@ -39,20 +40,27 @@ export async function reserve(
   if (parksAt(interruptions)) {
     const error = `the process stopped ${interruptions} times while it was handling this message`;
     const delayMs = station.database.troubledAt + APPEAL_MS - performance.now();
-    turn.hold(
+    await settlement.hold(
+      service,
       message,
       delayMs > 0
         ? { reason: "retrying", delayMs, attempts, interruptions, error }
         : { ...afterFailure(service.retry, attempts + interruptions - 1, error, true), interruptions },
     );
-    await turn.commit();
+    await settlement.commit();
     return undefined;
   }
   const endTurn = interruptions < SUSPECT ? () => {} : await station.leases.turnForSuspect(100);
   if (!endTurn) {
     const error = "it was interrupted before, and waits to run on its own";
-    turn.hold(message, { reason: "retrying", delayMs: 250, attempts, interruptions, error });
-    await turn.commit();
+    await settlement.hold(service, message, {
+      reason: "retrying",
+      delayMs: 250,
+      attempts,
+      interruptions,
+      error,
+    });
+    await settlement.commit();
     return undefined;
   }
 
@@ -60,8 +68,13 @@ export async function reserve(
 
   const steps = externalSteps(service.on.get(message.type));
   const delayMs = steps ? LEASE_MS : RESERVATION_MS;
-  turn.hold(message, { reason: "running", delayMs, attempts, interruptions: interruptions + 1 });
-  const reserved = turn.commit();
+  await settlement.hold(service, message, {
+    reason: "running",
+    delayMs,
+    attempts,
+    interruptions: interruptions + 1,
+  });
+  const reserved = settlement.commit();
   await reserved.catch(() => {});
   return async () => {
     try {
@@ -115,7 +128,11 @@ async function runExternal(
   };
   try {
     const result = await station.supervisor.watch(task, service.deadlineMs, async () => {
-      const message = toMessage(claimed, await decodeBody(claimed, service), NO_TRANSACTION);
+      const message = toMessage(
+        claimed,
+        await decodeBody(claimed, service, station.database.clients),
+        NO_TRANSACTION,
+      );
       const input = claimed.type === "timer" ? (message.body as Message) : message;
       return steps.run(input, { signal: controller.signal, attempt: claimed.attempts + 1 });
     });
@@ -136,12 +153,13 @@ function finish(
   return station.database.readers.use(async (session) => {
     beginGuarded(station.database, session, service.deadlineMs);
     const message = await station.claimer.resume(session, group, token);
+    if (!message) return false;
     const turn = new Turn(station, session);
-    if (message && outcome && "error" in outcome) turn.fail(message, outcome.error);
-    else if (message)
-      await turn.runAlone(message, outcome && "commit" in outcome ? outcome.commit : undefined);
-    await turn.commit();
-    return message !== undefined;
+    if (outcome && "error" in outcome) {
+      await turn.settlement.fail(service, message, Failure.of(outcome.error, session, station.supervisor));
+    } else await turn.runUnit(service, [message], outcome?.commit);
+    await turn.settlement.commit();
+    return true;
   });
 }
 

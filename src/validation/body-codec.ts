@@ -42,6 +42,8 @@ async function build({ validation, standard, jsonSchema = {}, xsd = [] }: Messag
   switch (validation) {
     case "empty":
       return emptyCodec;
+    // A stream's stored body is its ticket.
+    case "stream":
     case "none":
       return bytesCodec;
     case "json":

@@ -27,6 +27,8 @@ export interface Queue {
   readonly enabled: boolean;
   readonly builtIn: boolean;
   readonly maxReaders: number | null;
+  /** Such as "10 per 00:00:01". */
+  readonly rateLimit: string | null;
   readonly procedure: string | null;
   readonly activation: boolean;
   /** It was activated, and no receive has followed. */
@@ -52,6 +54,7 @@ export interface Census {
   readonly holds: (Tally & { hold: HoldReason; groups: HeldGroup[] })[];
   readonly unsent: (Tally & { known: boolean })[];
   readonly dueTimers: Tally[];
+  readonly brokenSchedules: (Tally & { name: string; error: string })[];
   readonly halfClosed: Tally[];
   readonly discarded: (Tally & { why: string; error: string | null })[];
 }
@@ -62,15 +65,16 @@ const tally = (time: string) => `count(*) as count, ${msSince(`min(${time})`)} a
 const QUERIES: Record<keyof Census, string> = {
   queues: `
     select q.name, q.enabled, q.built_in as "builtIn", q.max_readers as "maxReaders", q.procedure, q.activation,
-      m.notified_at is not null as unanswered, m.error as "activationError"
+      q.rate_limit || ' per ' || q.rate_period as "rateLimit", m.notified_at is not null as unanswered, m.error as "activationError"
     from soda.queues q left join soda.queue_monitors m on m.queue_name = q.name
     order by q.name`,
 
   hosts: `select name, services, ${msSince("started_at")} as "uptimeMs" from soda.hosts order by started_at`,
 
   messages: `
-    select queue_name as queue, service_name as service, hold_reason as hold, ${tally("message_enqueue_time")}
-    from soda.messages group by 1, 2, 3 order by 1, 2, 3`,
+    select s.queue_name as queue, s.name as service, m.hold, m.count, m."oldestMs"
+    from (select service_id, hold_reason as hold, ${tally("message_enqueue_time")} from soda.messages group by 1, 2) m
+    left join soda.services s using (service_id) order by 1, 2, 3`,
 
   // One group of each error comes first, so that an outage's thousands do not hide the odd one out.
   holds: `
@@ -101,6 +105,8 @@ const QUERIES: Record<keyof Census, string> = {
     select null as queue, null as service, ${tally("due_at")}
     from (
       select due_at from soda.group_timers
+      union all select due_at from soda.delayed_posts
+      union all select coalesce(due_at, now()) from soda.schedules where error is null
       union all select until from soda.held_groups
       union all select dialog_timer from soda.conversation_endpoints
       union all select e.lifetime from soda.conversation_endpoints e
@@ -109,6 +115,10 @@ const QUERIES: Record<keyof Census, string> = {
         where m.conversation_handle = e.conversation_handle and m.message_sequence_number = -1)
     ) t
     where due_at <= now() having count(*) > 0`,
+
+  brokenSchedules: `
+    select null as queue, service_name as service, 1 as count, null as "oldestMs", name, error
+    from soda.schedules where error is not null order by name`,
 
   // While the far side's last message waits, the reason for that wait is the one to give.
   halfClosed: `

@@ -14,7 +14,9 @@ export type WaitReason =
   | "procedure_failed"
   | "procedure_not_receiving"
   | "no_host"
+  | "rate_limited"
   | "backlog"
+  | "schedule_broken"
   | "unchecked"
   | "timers_due"
   | "unknown_service"
@@ -44,6 +46,7 @@ export function diagnose(census: Census): Wait[] {
     // A host deals with both of these within a second.
     ...(hasHost ? [] : census.unsent.filter(({ known }) => known).map(undelivered)),
     ...(hasHost ? [] : census.dueTimers.map(timersDue)),
+    ...census.brokenSchedules.map(brokenSchedule),
     ...census.halfClosed.map(halfClosed),
     ...census.discarded.map(discarded),
   ];
@@ -118,6 +121,13 @@ function unread(queue: Queue, { messages, hosts }: Census): Wait[] {
     }
     if (hosts.length === 0) return stopped("no_host", `and no host to run its procedure ${procedure}`, SERVE);
   }
+  if (queue.rateLimit !== null) {
+    return stopped(
+      "rate_limited",
+      `whose rate limit is ${queue.rateLimit}`,
+      "Wait, or raise the service's rateLimit.",
+    );
+  }
   if ((all.oldestMs ?? 0) < BACKLOG_MS) return [];
   const fix = "Add readers (soda serve --readers N), or end the long transaction: see pg_stat_activity.";
   return stopped("backlog", "whose readers are behind, or kept off a group by an open transaction", fix);
@@ -155,6 +165,11 @@ function timersDue(tally: Tally): Wait {
   return wait("timers_due", tally, `${counted(tally.count, "timer")} due, and no host to fire timers`, SERVE);
 }
 
+function brokenSchedule(tally: Census["brokenSchedules"][number]): Wait {
+  const fix = `Set it again, or: select soda.drop_schedule(${pg.escapeLiteral(tally.name)})`;
+  return wait("schedule_broken", tally, `schedule "${tally.name}" has stopped: ${tally.error}`, fix);
+}
+
 function halfClosed(tally: Tally): Wait {
   const summary = `${counted(tally.count, "dialog")} half-closed: over for the far side, but not ended by service "${tally.service}"`;
   const fix =
@@ -166,6 +181,6 @@ function halfClosed(tally: Tally): Wait {
 function discarded(tally: Census["discarded"][number]): Wait {
   const example = tally.error === null ? "" : `, such as for: ${tally.error}`;
   const summary = `${counted(tally.count, `${tally.why} message`)} kept from queue "${tally.queue}"${example}`;
-  const fix = `Look: soda peek ${shellWord(tally.queue ?? "")} --discarded. Remove all that are kept: select soda.purge_discarded()`;
+  const fix = `Look: soda peek ${shellWord(tally.queue ?? "")} --discarded. Remove them: select soda.purge_discarded(${tally.queue === null ? "" : `queue => ${pg.escapeLiteral(tally.queue)}`})`;
   return wait("discarded", tally, summary, fix);
 }

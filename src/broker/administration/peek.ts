@@ -46,7 +46,7 @@ const COLUMNS = `
 
 const WAITING = `
   select ${COLUMNS}, coalesce(m.hold_reason, 'ready') as state, h.error, m.validation = 'J' as "isJson"
-  from (select * from soda.messages where queue_name = $1 order by priority desc, queuing_order limit $2) m
+  from (select * from soda.messages where queue_id = (select queue_id from soda.queues where name = $1) order by priority desc, queuing_order limit $2) m
   left join soda.held_groups h using (conversation_group_id, queuing_order)
   order by m.priority desc, m.queuing_order`;
 

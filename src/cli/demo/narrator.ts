@@ -15,8 +15,8 @@ const Said = messageType(
 const Narration = contract("soda_demo/Narration", { initiator: [Said] });
 
 /** A post commits with its handler, so the story holds only what took effect. One key keeps it in order. */
-export function tell(poster: Poster, from: string, to: string, text: string): Promise<void> {
-  return poster.post(NAME, Said, { from, to, text }, { key: "story" });
+export async function tell(poster: Poster, from: string, to: string, text: string): Promise<void> {
+  await poster.post(NAME, Said, { from, to, text }, { key: "story" });
 }
 
 export function narrator(show: (line: Line) => void) {

@@ -1,4 +1,4 @@
-import { type Context, service, stateQuery } from "../../index.js";
+import { type ContextOf, service, stateQuery } from "../../index.js";
 import {
   Cancelled,
   Charge,
@@ -25,12 +25,10 @@ interface Progress {
   outcome: string | null;
 }
 
-type OrderContext = Context<{
+type OrderContext = ContextOf<{
   offered: typeof Ordering;
   used: typeof Stock | typeof Credit;
   state: Progress[];
-  stateInput: never;
-  db: undefined;
 }>;
 
 /**

@@ -1,5 +1,6 @@
 import { SodaError } from "../../errors.js";
 import type { DescribedResult } from "../flight.js";
+import { SavepointMarks } from "../savepoint-marks.js";
 
 /** What an ORM borrows of a handler. */
 export interface Lender {
@@ -15,8 +16,8 @@ export class Savepoint {
   open = true;
   /** It holds statements that were not made through it. */
   shared = false;
-  /** By name: what to forget on a rollback to this savepoint, or to one that the ORM set inside it. */
-  readonly marks = new Map<string, () => void>();
+  /** What to forget on a rollback to this savepoint, or to one that the ORM set inside it. */
+  readonly marks = new SavepointMarks();
   close!: () => void;
   readonly closed = new Promise<void>((resolve) => {
     this.close = resolve;
@@ -24,9 +25,6 @@ export class Savepoint {
 
   constructor(readonly name: string) {}
 }
-
-const SETS = /^\s*savepoint\s+([^\s;]+)/i;
-const ROLLS_BACK_TO = /^\s*rollback\s+to\s+(?:savepoint\s+)?([^\s;]+)/i;
 
 /**
  * A handler's transaction as its ORM sees it. The ORM believes that its transactions have a connection
@@ -120,12 +118,7 @@ export class OrmTransaction {
   }
 
   #followSavepoints(savepoint: Savepoint, sql: string): void {
-    const set = SETS.exec(sql)?.[1];
-    if (set) savepoint.marks.set(set, this.lender.mark());
-    const target = ROLLS_BACK_TO.exec(sql)?.[1];
-    if (!target) return;
-    savepoint.marks.get(target)?.();
-    this.#lostWork ||= savepoint.shared;
+    if (savepoint.marks.follow(sql, () => this.lender.mark())) this.#lostWork ||= savepoint.shared;
   }
 
   #close(savepoint: Savepoint): void {

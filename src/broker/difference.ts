@@ -1,0 +1,142 @@
+import type { Contract } from "../definitions/contract.js";
+import type { MessageType } from "../definitions/message-type.js";
+import type { AnyRow } from "../definitions/query.js";
+import type { Service } from "../definitions/service.js";
+import { interval } from "./channel.js";
+
+type Statement = [sql: string, values: unknown[]];
+
+/** One difference between the definitions and the database. */
+export interface Change {
+  readonly description: string;
+  readonly statements: Statement[];
+  /** For a change that gives something a value, as opposed to adding to it. */
+  readonly setting?: { readonly subject: string; readonly value: string; readonly replaces: boolean };
+}
+
+/** The catalog's views, each by name. */
+export type Catalog = Record<
+  "types" | "collections" | "contracts" | "queues" | "services",
+  Map<string, AnyRow>
+>;
+
+/** Updates `catalog` as it goes, so that what two definitions share is changed once. */
+export function difference(
+  catalog: Catalog,
+  types: readonly MessageType[],
+  contracts: readonly Contract[],
+  services: readonly Service[],
+): Change[] {
+  return [
+    ...types.flatMap((type) => typeChanges(type, catalog)),
+    ...contracts.flatMap((contract) => contractChanges(contract, catalog)),
+    ...services.flatMap((service) => serviceChanges(service, catalog)),
+  ];
+}
+
+function typeChanges(
+  { name, validation, fingerprint, xsd = [], jsonSchema }: MessageType,
+  catalog: Catalog,
+): Change[] {
+  const old = catalog.types.get(name);
+  if (old?.built_in || (old?.validation === validation && (old.fingerprint ?? undefined) === fingerprint))
+    return [];
+  const schemas = xsd.map(
+    (text, i): Statement =>
+      i === 0 && !catalog.collections.has(name)
+        ? ["select soda.create_xml_schema_collection($1, $2)", [name, text]]
+        : ["select soda.alter_xml_schema_collection($1, $2, replace => $3)", [name, text, i === 0]],
+  );
+  const values = [name, validation, xsd.length > 0 ? name : null, jsonSchema, fingerprint];
+  const verb = old ? "alter" : "create";
+  return [
+    {
+      description: `${verb} message type ${name}`,
+      statements: [...schemas, [`select soda.${verb}_message_type($1, $2, $3, $4, $5)`, values]],
+      setting: { subject: `message type ${name}`, value: fingerprint ?? validation, replaces: Boolean(old) },
+    },
+  ];
+}
+
+function contractChanges({ name, initiator, target }: Contract, { contracts }: Catalog): Change[] {
+  const old = contracts.get(name);
+  const sides = [missing(initiator, old?.initiator), missing(target, old?.target)];
+  if (sides.flat().length === 0) return [];
+  contracts.set(name, old ?? {});
+  const verb = old ? "extend" : "create";
+  return [change(`${verb} contract ${name}`, `${verb}_contract($1, $2, $3)`, [name, ...sides])];
+}
+
+function serviceChanges(service: Service, { queues, services }: Catalog): Change[] {
+  const { name } = service;
+  const old = services.get(name);
+  const queue = service.queue ?? old?.queue_name ?? name;
+  const contracts = missing(service.contracts, old?.contracts);
+  const home = { subject: `queue of service ${name}`, value: queue, replaces: Boolean(old) };
+  const changes: Change[] = [];
+  if (!queues.has(queue)) {
+    changes.push(change(`create queue ${queue}`, "create_queue($1)", [queue]));
+    queues.set(queue, {});
+  }
+  changes.push(...queueChanges(service, queue, queues.get(queue)));
+  if (!old) {
+    changes.push(
+      change(`create service ${name}`, "create_service($1, $2, $3)", [name, queue, contracts], home),
+    );
+  } else if (contracts.length > 0) {
+    changes.push(
+      change(`extend service ${name}`, "alter_service($1, add_contracts => $2)", [name, contracts]),
+    );
+  }
+  if (old && queue !== old.queue_name) {
+    changes.push(
+      change(`move service ${name} to queue ${queue}`, "alter_service($1, $2)", [name, queue], home),
+    );
+  }
+  services.set(name, { queue_name: queue, contracts: [...(old?.contracts ?? []), ...contracts] });
+  return changes;
+}
+
+/** A setting that the definition leaves out stays as it is. */
+function queueChanges(
+  { maxReaders, rateLimit, archiveMs }: Service,
+  queue: string,
+  stored: AnyRow,
+): Change[] {
+  const settings: [name: string, wanted: unknown, call: string, values: unknown[]][] = [
+    ["maxReaders", maxReaders, "alter_queue($1, max_readers => $2)", [maxReaders]],
+    [
+      "rateLimit",
+      rateLimit && `${rateLimit.messages} per ${rateLimit.perMs} ms`,
+      "set_rate_limit($1, $2, $3)",
+      [rateLimit?.messages, interval(rateLimit?.perMs, "per")],
+    ],
+    [
+      "archive",
+      archiveMs && `${archiveMs} ms`,
+      "set_archive($1, $2)",
+      [interval(archiveMs ?? undefined, "archive")],
+    ],
+  ];
+  return settings.flatMap(([name, wanted, call, values]) => {
+    const value = String(wanted ?? "none");
+    if (wanted === undefined || value === (stored[name] ?? "none")) return [];
+    stored[name] = value;
+    const subject = `${name} of queue ${queue}`;
+    return [
+      change(`set ${subject} to ${value}`, call, [queue, ...values], {
+        subject,
+        value,
+        replaces: "name" in stored,
+      }),
+    ];
+  });
+}
+
+function missing(wanted: readonly { name: string }[], present: readonly string[] = []): string[] {
+  return [...new Set(wanted.map(({ name }) => name))].filter((name) => !present.includes(name));
+}
+
+function change(description: string, call: string, values: unknown[], setting?: Change["setting"]): Change {
+  return { description, statements: [[`select soda.${call}`, values]], ...(setting && { setting }) };
+}

@@ -1,0 +1,58 @@
+import { checkCount } from "./count.js";
+import { type Duration, toMs } from "./duration.js";
+
+/** How a service is run. */
+export interface Settings {
+  /** The default is a queue with the service's own name. */
+  queue?: string;
+  /** The most readers the queue may have at once, counted across all processes. */
+  maxReaders?: number;
+  /** The most messages that reach the queue's handlers in any period, across all processes. Null removes it. */
+  rateLimit?: { messages: number; per: Duration } | null;
+  /** Keeps each handled message for this long, for audit and replay. Null stops, and drops what is kept. */
+  archive?: Duration | null;
+  /** A failing message is tried `attempts` times, with a `delay` that doubles up to `maxDelay`. */
+  retry?: { attempts?: number; delay?: Duration; maxDelay?: Duration };
+  /** A handler that runs longer has failed. */
+  deadline?: Duration;
+}
+
+export interface ResolvedSettings {
+  readonly queue: string | undefined;
+  readonly maxReaders: number | undefined;
+  readonly rateLimit: { readonly messages: number; readonly perMs: number } | null | undefined;
+  readonly archiveMs: number | null | undefined;
+  readonly retry: { readonly attempts: number; readonly delayMs: number; readonly maxDelayMs: number };
+  readonly deadlineMs: number;
+}
+
+export const DEFAULT_RETRY: ResolvedSettings["retry"] = { attempts: 5, delayMs: 500, maxDelayMs: 3_600_000 };
+
+export function settingsOf({
+  queue,
+  maxReaders,
+  rateLimit,
+  archive,
+  retry = {},
+  deadline = "5m",
+}: Settings): ResolvedSettings {
+  const {
+    attempts = DEFAULT_RETRY.attempts,
+    delay = DEFAULT_RETRY.delayMs,
+    maxDelay = DEFAULT_RETRY.maxDelayMs,
+  } = retry;
+  checkCount(attempts, "retry.attempts");
+  return {
+    queue,
+    maxReaders,
+    rateLimit: rateLimit && {
+      messages: rateLimit.messages,
+      perMs: Math.ceil(toMs(rateLimit.per, "rateLimit.per")),
+    },
+    archiveMs:
+      archive === undefined || archive === null ? archive : Math.ceil(toMs(archive, "archive")) || null,
+    retry: { attempts, delayMs: toMs(delay, "retry.delay"), maxDelayMs: toMs(maxDelay, "retry.maxDelay") },
+    // Node's timers hold 31 bits of milliseconds.
+    deadlineMs: Math.min(toMs(deadline, "deadline"), 2 ** 31 - 1),
+  };
+}
