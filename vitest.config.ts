@@ -3,7 +3,7 @@ import type { Reporter } from "vitest/node";
 import { findPostgres, HOW_TO_GET_POSTGRES } from "./test/support/cluster.js";
 
 const ALL = ["test/**/*.test.ts"];
-const UNIT = ["test/{definitions,validation,types,embedded,package}/**/*.test.ts"];
+const UNIT = ["test/{definitions,testing,validation,types,embedded,package}/**/*.test.ts"];
 const NEED_TWO_SESSIONS = ["test/**/*.pg.test.ts"];
 
 const inCi = Boolean(process.env.CI);

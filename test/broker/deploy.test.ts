@@ -28,8 +28,8 @@ test("deploy creates what is missing, extends what is there, and does nothing tw
     "create message type Step",
     "extend contract Desk",
     "create contract Steps",
-    "alter queue desk",
-    "alter service desk",
+    "set maxReaders of queue desk to 2",
+    "extend service desk",
   ]);
   expect(await lab.rows("select contracts from soda.services where name = 'desk'")).toEqual([
     { contracts: ["Desk", "Steps"] },
@@ -41,6 +41,37 @@ test("deploy creates what is missing, extends what is there, and does nothing tw
   expect(await lab.rows("select hold_reason from soda.messages order by queuing_order")).toEqual([
     { hold_reason: "unchecked" },
     { hold_reason: null },
+  ]);
+});
+
+test("in a rolling deploy an old process does not undo new definitions, unless told to go back", async () => {
+  const version = (n: number, more = {}) =>
+    service("rolling", {
+      maxReaders: n,
+      queue: `rolling ${n}`,
+      contracts: [contract("Rolling", { initiator: [messageType("Roll", z.string().max(n))] })],
+      ...more,
+    });
+  const limited = { queue: "rolling 2", rateLimit: { messages: 5, per: "1.5s" }, archive: "30d" };
+  const broker = await lab.connect();
+  await broker.deploy([version(1)]);
+  expect(await broker.deploy([version(2, limited)], { check: true })).toEqual(
+    await broker.deploy([version(2, limited)]),
+  );
+  await broker.deploy([version(3, limited)]);
+  for (const old of [version(1), version(2, limited), version(3, limited)])
+    expect(await broker.deploy([old])).toEqual([]);
+  expect(broker.logged.map(({ message }) => message.split(" stays")[0])).toEqual([
+    "message type Roll",
+    "queue of service rolling",
+    "message type Roll",
+    "maxReaders of queue rolling 2",
+  ]);
+
+  expect(await broker.deploy([version(2, { rateLimit: null })], { revert: true })).toEqual([
+    "alter message type Roll",
+    "set maxReaders of queue rolling 2 to 2",
+    "set rateLimit of queue rolling 2 to none",
   ]);
 });
 

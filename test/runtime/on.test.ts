@@ -158,6 +158,9 @@ test("a verb that is not awaited still commits with its handler, and a late one 
   await broker.post(worker, Step, { n: 0 });
   expect((await broker.receive(sink, { timeout: "30s" })).map(({ body }) => body)).toEqual([1, 2]);
   await expect(kept.query("select 1")).rejects.toMatchObject({ code: "transaction_ended" });
+  expect(broker.logged).toMatchObject([
+    { level: "error", message: expect.stringContaining("after its handler") },
+  ]);
   await expect(kept.post(sink, sink.contracts[0].initiator[0], 3)).rejects.toMatchObject({
     code: "transaction_ended",
   });
@@ -180,6 +183,29 @@ test("a handler may recover from an SQL error at its own savepoint", async () =>
   await broker.postMany(worker, Step, steps(3));
   await eventually(() => journal.read(name)).toEqual([0, 1, 2]);
   expect(broker.logged).toEqual([]);
+});
+
+test("what a handler undoes at its own savepoint does not count as done", async () => {
+  const name = unique("worker");
+  const worker = service(name, {
+    contracts: [Steps],
+    on: {
+      async Step(message, ctx) {
+        await ctx.query("SAVEPOINT Mine");
+        await ctx.end();
+        await ctx.query("rollback to mine");
+        await journal.write(ctx, name, message);
+      },
+    },
+  });
+  const caller = service(unique("caller"), { uses: [Steps] });
+  const broker = await lab.connect();
+  await broker.start([worker, caller]);
+  await (await broker.beginDialog(caller, worker, Steps)).sendMany(
+    Step,
+    range(3).map((n) => ({ n })),
+  );
+  await eventually(() => journal.read(name)).toEqual([0, 1, 2]);
 });
 
 test("a statement that DDL has outdated is prepared again, at no cost in attempts", async () => {

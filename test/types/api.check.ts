@@ -111,6 +111,21 @@ service("query", {
   },
 });
 
+service("described", {
+  contracts: [Stock],
+  state: jsonSchema<{ held: number }>({ type: "object" }),
+  onParked: (parked, ctx) => ctx.post(ledger, Close, undefined, { key: parked.group }),
+  on: {
+    async Reserve(_, ctx) {
+      expectTypeOf(ctx.state).toEqualTypeOf<{ held: number } | undefined>();
+      await ctx.setState({ held: 1 });
+      await ctx.postLater(ledger, Close, undefined, { delay: "1h" });
+      // @ts-expect-error A delayed post needs a time.
+      await ctx.postLater(ledger, Close, undefined, {});
+    },
+  },
+});
+
 export async function client(broker: Broker, own: pg.PoolClient) {
   await broker.start([ledger, inventory]);
   await broker.post(ledger, Deposit, { account: 1, amount: 2 }, { key: "1", tx: own });
