@@ -1,11 +1,11 @@
 import { execFile, spawn, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { appendFile, chown, mkdtemp, readFile, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
 
@@ -19,11 +19,15 @@ export interface Cluster {
   /** An ordinary role (LOGIN CREATEDB CREATEROLE), in a database that it owns. */
   readonly url: string;
   readonly superuserUrl: string;
+  readonly port: number;
   readonly binDir: string;
   readonly dataDir: string;
   /** Comes back on the same port. "immediate" is a crash, followed by recovery. */
   restart(mode?: "fast" | "immediate"): Promise<void>;
-  /** Stops the server and removes its files. */
+  /** A copy on a port of its own, which follows this server. */
+  startStandby(): Promise<Cluster>;
+  promote(): Promise<void>;
+  /** Stops the server as a crash would, and removes its files. */
   stop(): Promise<void>;
 }
 
@@ -39,17 +43,38 @@ export function findPostgres(): string | undefined {
     if (hasServer(chosen)) return chosen;
     throw new Error(`SODA_TEST_PG_BIN=${chosen} holds no PostgreSQL ${OLDEST_VERSION} or later.`);
   }
-  return [
+  const found = [
     ...(process.env.PATH ?? "").split(delimiter),
     outputOf("pg_config", "--bindir"),
     ...binDirsUnder("/usr/lib/postgresql", /^\d+$/),
     ...binDirsUnder("/opt/homebrew/opt", /^postgresql/),
     ...binDirsUnder("/usr/local/opt", /^postgresql/),
   ].find(hasServer);
+  // A directory of links may lack the other programs, such as pg_basebackup.
+  return found && dirname(realpathSync(join(found, "initdb")));
 }
 
 /** Starts a throwaway cluster on a free loopback port. It does not outlive this process. */
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
+  // With trust, every user of this machine would be a superuser, and so could run programs as us.
+  const password = randomUUID();
+  const cluster = await startServer(password, options, async (run, home) => {
+    await writeFile(join(home, "password"), password);
+    await run("initdb", ..."-U postgres -A scram-sha-256 --pwfile=password -E UTF8 --locale=C -N".split(" "));
+  });
+  await execute(cluster.superuserUrl, `create role tester login createdb createrole password '${password}'`);
+  await execute(cluster.superuserUrl, "create database tester owner tester");
+  return cluster;
+}
+
+type Run = (program: string, ...args: string[]) => Promise<unknown>;
+
+/** `create` makes the data directory, which `run` passes to each program. */
+async function startServer(
+  password: string,
+  options: ClusterOptions,
+  create: (run: Run, home: string) => Promise<unknown>,
+): Promise<Cluster> {
   const binDir = findPostgres();
   if (!binDir) throw new Error(`No PostgreSQL binaries were found. ${HOW_TO_GET_POSTGRES}`);
 
@@ -68,25 +93,35 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
     promisify(execFile)(join(binDir, program), ["-D", dataDir, ...args], { ...owner, cwd: home.path });
 
   try {
-    // With trust, every user of this machine would be a superuser, and so could run programs as us.
-    const password = randomUUID();
-    await writeFile(join(home.path, "password"), password);
-    await run("initdb", ..."-U postgres -A scram-sha-256 --pwfile=password -E UTF8 --locale=C -N".split(" "));
-
+    await create(run, home.path);
     const port = await freePort();
     await configure(dataDir, { ...options.settings, port });
     await run("pg_ctl", "start", "-l", log);
 
     const urlOf = (role: string) => `postgres://${role}:${password}@127.0.0.1:${port}/${role}`;
-    await execute(urlOf("postgres"), `create role tester login createdb createrole password '${password}'`);
-    await execute(urlOf("postgres"), "create database tester owner tester");
     return {
       url: urlOf("tester"),
       superuserUrl: urlOf("postgres"),
+      port,
       binDir,
       dataDir,
       async restart(mode = "fast") {
         await run("pg_ctl", "restart", "-m", mode, "-l", log);
+      },
+      startStandby: () =>
+        startServer(password, options, (runThere) =>
+          runThere(
+            "pg_basebackup",
+            "-d",
+            urlOf("postgres"),
+            "-R",
+            "--checkpoint=fast",
+            "--no-sync",
+            "--no-manifest",
+          ),
+        ),
+      async promote() {
+        await run("pg_ctl", "promote");
       },
       stop: home.remove,
     };
@@ -149,13 +184,13 @@ async function configure(dataDir: string, overrides: Record<string, string | num
 }
 
 /** PostgreSQL refuses to run as root. */
-function serverOwner(): Owner | undefined {
+export function serverOwner(): Owner | undefined {
   if (process.getuid?.() !== 0) return undefined;
   const user = outputOf("id", "-u", "postgres") ? "postgres" : "nobody";
   return { uid: Number(outputOf("id", "-u", user)), gid: Number(outputOf("id", "-g", user)) };
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;

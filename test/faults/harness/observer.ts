@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import type { Effect } from "./history.js";
+
+/** With no change for this long, what is left is stuck, and the checker will report it as lost. */
+const STUCK_MS = 45_000;
+
+/** Reads the primary between faults, with the plain driver, so that the verdict owes the client nothing. */
+export class Observer {
+  constructor(private readonly servers: { directUrl: string }) {}
+
+  /** Waits until at most `most` messages are ready to be received. */
+  backlogDownTo(most: number): Promise<void> {
+    return this.#countDownTo(most, "hold_reason is null");
+  }
+
+  drained(): Promise<void> {
+    return this.#countDownTo(0, "hold_reason is distinct from 'parked'");
+  }
+
+  parked(): Promise<string[]> {
+    const sql = "select conversation_group_id as id, error from soda.held_groups where reason = 'parked'";
+    return this.#connected(async (client) =>
+      (await client.query(sql)).rows.map(({ id, error }) => `${id}: ${error}`),
+    );
+  }
+
+  effects(): Promise<Effect[]> {
+    const sql =
+      "select transaction::text::float8 as transaction, snapshot, tokens from effect order by position";
+    return this.#connected(async (client) => (await client.query(sql)).rows);
+  }
+
+  #countDownTo(most: number, condition: string): Promise<void> {
+    const sql = `select count(*)::int from soda.messages where ${condition}`;
+    return this.#connected(async (client) => {
+      for (let last = -1, changedAt = performance.now(); performance.now() - changedAt < STUCK_MS; ) {
+        const [{ count }] = (await client.query(sql)).rows;
+        if (count <= most) return;
+        if (count !== last) [last, changedAt] = [count, performance.now()];
+        await sleep(100);
+      }
+    });
+  }
+
+  async #connected<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
+    const client = new pg.Client(this.servers.directUrl);
+    await client.connect();
+    try {
+      return await work(client);
+    } finally {
+      await client.end();
+    }
+  }
+}
