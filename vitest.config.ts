@@ -1,16 +1,23 @@
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 import type { Reporter } from "vitest/node";
+import { findPgBouncer, HOW_TO_GET_PGBOUNCER } from "./test/faults/support/pgbouncer.js";
 import { findPostgres, HOW_TO_GET_POSTGRES } from "./test/support/cluster.js";
 
 const ALL = ["test/**/*.test.ts"];
 const UNIT = ["test/{definitions,testing,validation,types,embedded,package}/**/*.test.ts"];
 const NEED_TWO_SESSIONS = ["test/**/*.pg.test.ts"];
+const NEED_PGBOUNCER = ["test/faults/pgbouncer.pg.test.ts"];
 
 const inCi = Boolean(process.env.CI);
 const hasPostgres = findPostgres() !== undefined;
 if (!hasPostgres) {
   if (inCi) throw new Error(`CI must test on PostgreSQL, and none was found. ${HOW_TO_GET_POSTGRES}`);
   console.warn(`Skipping the "postgres" project and every *.pg.test.ts file. ${HOW_TO_GET_POSTGRES}`);
+}
+const hasPgBouncer = findPgBouncer() !== undefined;
+if (!hasPgBouncer) {
+  if (inCi) throw new Error(`CI must test through PgBouncer, and none was found. ${HOW_TO_GET_PGBOUNCER}`);
+  console.warn(`Skipping ${NEED_PGBOUNCER}. ${HOW_TO_GET_PGBOUNCER}`);
 }
 
 function project(name: string, include: string[], exclude: string[]): TestProjectInlineConfiguration {
@@ -43,7 +50,7 @@ export default defineConfig({
     reporters: inCi ? ["default", failOnSkipped] : ["default"],
     projects: [
       project("unit", UNIT, []),
-      ...(hasPostgres ? [project("postgres", ALL, UNIT)] : []),
+      ...(hasPostgres ? [project("postgres", ALL, hasPgBouncer ? UNIT : [...UNIT, ...NEED_PGBOUNCER])] : []),
       project("embedded", ALL, [...UNIT, ...NEED_TWO_SESSIONS]),
     ],
   },

@@ -1,0 +1,200 @@
+import pg from "pg";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
+import { external, service } from "../../dist/index.js";
+import { Done, range, Step, Steps, steps } from "../support/definitions.js";
+import { freshDatabase } from "../support/engine.js";
+import { useJournal } from "../support/journal.js";
+import { eventually, unique, useLab } from "../support/lab.js";
+import { startPgBouncer } from "./support/pgbouncer.js";
+import { ownBroker, ownProxy } from "./support/rig.js";
+
+/** Fewer sessions than a broker has readers. */
+const POOL_SIZE = 3;
+
+const lab = useLab();
+const journal = useJournal(lab);
+let bouncer: Awaited<ReturnType<typeof startPgBouncer>>;
+
+beforeAll(async () => {
+  bouncer = await startPgBouncer(lab.database.options.url, POOL_SIZE);
+});
+afterAll(() => bouncer?.stop());
+
+const SESSION_STATE = `
+  select array(
+    select 'setting ' || name from pg_settings where source = 'session' and name <> 'application_name'
+      and setting is distinct from reset_val
+    union all select 'activated' where current_setting('soda.activated', true) <> ''
+    union all select 'prepared ' || name from pg_prepared_statements
+    union all select 'listening ' || channel from pg_listening_channels() channel
+    union all select 'lock ' || classid from pg_locks where pid = pg_backend_pid() and locktype = 'advisory'
+  ) as state`;
+
+// Open transactions take all of the pooler's sessions, while the test's brokers are still running.
+afterEach(async () => {
+  const clients = range(POOL_SIZE).map(() => new pg.Client(bouncer.url));
+  try {
+    for (const client of clients) {
+      await client.connect();
+      await client.query("begin");
+      expect((await client.query(SESSION_STATE)).rows).toEqual([{ state: [] }]);
+    }
+    for (const client of clients) await client.query("rollback");
+  } finally {
+    await Promise.all(clients.map((client) => client.end()));
+  }
+});
+
+test("brokers install the schema and deploy at the same time", async () => {
+  const database = await freshDatabase();
+  onTestFinished(database.drop);
+  const url = new URL(new URL(database.options.url).pathname, bouncer.url).href;
+  const brokers = await Promise.all(range(5).map(() => ownBroker(url)));
+  const changes = await Promise.all(
+    brokers.map((broker) => broker.deploy([service("a", { contracts: [Steps] })])),
+  );
+  expect(brokers.filter(({ migration }) => migration.outcome === "installed")).toHaveLength(1);
+  expect(changes.filter((list) => list.length > 0)).toHaveLength(1);
+});
+
+const STYLES = {
+  on: (write) => ({ on: { Step: write } }),
+  onBatch: (write) => ({
+    onBatch: (messages, ctx) => Promise.all(messages.map((one) => write(one, ctx.for(one)))),
+  }),
+  external: (write) => ({ on: { Step: external({ run: (message) => message, commit: write }) } }),
+};
+
+test.each(Object.entries(STYLES))(
+  "posts and requests are handled once and in order: %s",
+  async (_, style) => {
+    const name = unique("worker");
+    async function write(message, ctx) {
+      await (message.dialog ? ctx.reply(Done, message.body) : journal.write(ctx, name, message));
+    }
+    const worker = service(name, { contracts: [Steps], ...style(write) });
+    const broker = await ownBroker(bouncer.url);
+    await broker.start([worker]);
+    await Promise.all(range(100).map((n) => broker.post(worker, Step, { n }, { key: `k${n % 10}` })));
+    expect(await broker.request(worker, Step, { n: 7 })).toEqual({ n: 7 });
+    await journal.drained(name);
+    for (const k of range(10))
+      expect(await journal.read(name, `k${k}`)).toEqual(range(10).map((n) => n * 10 + k));
+    expect(broker.logged).toEqual([]);
+  },
+);
+
+test("timers fire, and statements are cancelled at the deadline even when they hold every session", async () => {
+  const name = unique("worker");
+  const worker = service(name, {
+    contracts: [Steps],
+    deadline: "1s",
+    retry: { attempts: 1 },
+    on: {
+      Step: ({ key }, ctx) =>
+        key === "timed" ? ctx.setTimer("soon", 10) : ctx.query("select pg_sleep(3600)"),
+      timer: (timer, ctx) => ctx.query(journal.sql, [name, timer, 1]),
+    },
+  });
+  const broker = await ownBroker(bouncer.url);
+  await broker.start([worker]);
+  await broker.postMany(
+    worker,
+    Step,
+    steps(POOL_SIZE + 1, (n) => (n < POOL_SIZE ? `k${n}` : "timed")),
+  );
+  await eventually(() => journal.read(name, "soon")).toEqual([1]);
+  const parked = "select count(*)::int from soda.held_groups where service_name = $1 and error ~ 'deadline'";
+  await eventually(() => lab.value(parked, name)).toBe(POOL_SIZE);
+});
+
+/** A queue whose procedure journals each message, runs `more`, and commits. */
+async function activated(more: string): Promise<string> {
+  const name = unique("queue");
+  await lab.admin.deploy([service(name, { contracts: [Steps] })]);
+  await lab.rows(`
+    create procedure ${name}() language plpgsql as $$
+    declare
+      got record;
+    begin
+      loop
+        select message_key as key, (convert_from(message_body, 'UTF8')::json->>'n')::int as n into got
+        from soda.receive('${name}', top => 1);
+        exit when not found;
+        insert into journal (service, key, n) values ('${name}', got.key, got.n);
+        ${more};
+        commit;
+      end loop;
+    end $$`);
+  await lab.rows("select soda.alter_queue($1, procedure => $1, max_readers => 1)", name);
+  return name;
+}
+
+test("a procedure that commits keeps to its queue's readers across hosts", async () => {
+  const name = await activated("assert pg_try_advisory_xact_lock(1), 'two readers'; perform pg_sleep(0.005)");
+  const brokers = [await ownBroker(bouncer.url), await ownBroker(bouncer.url)];
+  for (const broker of brokers) await broker.start();
+  for (const round of range(3)) {
+    await brokers[0].postMany(
+      name,
+      Step,
+      steps(20, (n) => `k${round}.${n % 2}`),
+    );
+    await journal.drained(name);
+    expect(await journal.read(name, `k${round}.1`)).toEqual(range(10).map((n) => n * 2 + 1));
+  }
+  expect(brokers.flatMap(({ logged }) => logged)).toEqual([]);
+});
+
+test("a procedure's failure is charged to its message, and gives back the slot", async () => {
+  const name = await activated("assert got.key <> 'bad', 'a bad message'");
+  const broker = await ownBroker(bouncer.url);
+  await broker.start();
+  await broker.postMany(
+    name,
+    Step,
+    steps(4, (n) => (n === 1 ? "bad" : "good")),
+  );
+  await eventually(() => journal.read(name)).toEqual([0, 2, 3]);
+  const held = "select message_key, error from soda.held_groups where service_name = $1";
+  await eventually(() => lab.rows(held, name)).toEqual([{ message_key: "bad", error: "a bad message" }]);
+  await lab.rows("select soda.alter_queue($1, activation => false)", name);
+});
+
+test("close cancels a procedure", async () => {
+  const name = await activated("perform pg_sleep(3600)");
+  const broker = await ownBroker(bouncer.url);
+  await broker.start();
+  await broker.post(name, Step, { n: 0 });
+  const sleeping = "select count(*)::int from pg_stat_activity where wait_event = 'PgSleep' and query ~ $1";
+  await eventually(() => lab.value(sleeping, name)).toBe(1);
+  await broker.close({ timeout: 0 });
+  await eventually(() => lab.value(sleeping, name)).toBe(0);
+  await lab.rows("select soda.alter_queue($1, activation => false)", name);
+});
+
+test("posts whose commit the pooler never hears of are in doubt, and are not sent again", async () => {
+  const proxy = await ownProxy(lab.database.options.url);
+  const behind = await startPgBouncer(proxy.url, 1);
+  onTestFinished(behind.stop);
+  const worker = service(unique("worker"), { contracts: [Steps] });
+  const broker = await ownBroker(behind.url);
+  await broker.deploy([worker]);
+  proxy.onStatement = (sql, link) => {
+    if (!sql.includes("post_many")) return;
+    proxy.onStatement = undefined;
+    link.cutAtCommit("answer");
+  };
+  const posts = range(4).map((n) => broker.post(worker, Step, { n }, { key: "k" }).catch(({ code }) => code));
+  expect(await Promise.all(posts)).toEqual(Array(4).fill("connection_lost"));
+  expect((await lab.admin.receive(worker)).map(({ body }) => body.n)).toEqual(range(4));
+});
+
+test("a connection to the pooler that dies silently is cut, and a slow one is not", async () => {
+  const proxy = await ownProxy(bouncer.url);
+  const broker = await ownBroker(proxy.url);
+  expect((await broker.query("select 1 as n from pg_sleep(7)")).rows).toEqual([{ n: 1 }]);
+  for (const link of proxy.links) link.silence();
+  await expect(broker.query("select")).rejects.toMatchObject({ code: "connection_lost" });
+  expect((await broker.query("select 2 as n")).rows).toEqual([{ n: 2 }]);
+});
