@@ -14,6 +14,10 @@ begin
     raise exception 'an error needs a code above 0 and a description of up to 3000 characters, and no cleanup'
       using errcode = 'SB001', hint = 'Pass both error_code and description, or neither.';
   end if;
+  -- A closed endpoint leaves no row, and cleaning up one side can close the other.
+  if cleanup and handle is not null and (soda.lock_endpoint(handle)).handle is null then
+    return;
+  end if;
   e := soda.find_endpoint(handle);
   if cleanup then
     perform soda.remove_endpoint(e.handle, e.far_handle);

@@ -1,4 +1,5 @@
-import { BEGIN, type Session } from "../database/session.js";
+import { BEGIN_CATALOG_CHANGE } from "../database/migrate.js";
+import type { Session } from "../database/session.js";
 import { needingRight } from "../database/translate-error.js";
 import type { Contract } from "../definitions/contract.js";
 import type { MessageType } from "../definitions/message-type.js";
@@ -48,7 +49,7 @@ export async function deploy(
   if (changes.length > 0 && !check) {
     const doing = `deploy (${changes[0]?.description})`;
     await needingRight(doing, 'Run "soda deploy" as the role that owns the soda schema.', async () => {
-      await session.script(`${BEGIN}; select pg_advisory_xact_lock(soda.lock_key('catalog', 0))`);
+      await session.script(BEGIN_CATALOG_CHANGE);
       ({ changes, outdated } = await plan());
       await apply(session, changes);
     });

@@ -14,8 +14,13 @@ interface Installation {
   digest: string;
 }
 
-// soda.lock_key('catalog', 0), which does not exist before the first install.
-const LOCK = "select pg_advisory_xact_lock(x'50DA000100000000'::bigint)";
+/**
+ * Begins a transaction that holds soda.lock_key('catalog', 0), which does not exist before the first
+ * install. A process that stalls in it must not hold up every other's start.
+ */
+export const BEGIN_CATALOG_CHANGE = `${BEGIN};
+  set local idle_in_transaction_session_timeout = '30s';
+  select pg_advisory_xact_lock(x'50DA000100000000'::bigint)`;
 
 const AS_OWNER = 'Run "soda migrate" as the role that owns the schema.';
 
@@ -29,7 +34,7 @@ export async function migrate(session: Session, { checkOnly = false } = {}): Pro
     throw new SodaError("schema_mismatch", `the soda schema is ${state}`, { hint: AS_OWNER });
   }
 
-  await session.script(`${BEGIN}; ${LOCK}`);
+  await session.script(BEGIN_CATALOG_CHANGE);
   found = await readInstallation(session);
   if (found && isCurrent(found, kernel)) return { outcome: "unchanged", version: found.version };
   if (!found) await createSchema(session);

@@ -123,3 +123,13 @@ test("END-6 cleanup removes an endpoint that has ended, and its untransmitted me
   await db.end(handle, { cleanup: true });
   expect(await grown()).toEqual({});
 });
+
+test("END-6: cleaning up every endpoint in the view works, although one side's cleanup closes the other", async () => {
+  const [from, to] = [await db.service(), await db.service()];
+  const handle = await db.begin(from, to);
+  await db.send(handle, "x");
+  const far = await db.farOf(handle);
+  await db.end(handle);
+  for (const side of [far, handle]) await db.end(side, { cleanup: true });
+  expect([await db.state(handle), await db.state(far)]).toEqual([undefined, undefined]);
+});

@@ -260,13 +260,13 @@ test("a sender notifies only while a reader sleeps, and no reader can fall aslee
   expect(await db.take(name)).toEqual(["silent", "loud", "prepared"]);
 });
 
-test("another role needs only the functions, and cannot touch the tables", async () => {
+test("another role needs only its grants, whatever its search_path, and cannot touch the tables", async () => {
   const empty = await db.typed({ validation: "empty" });
   const [name, role] = [await db.service([empty]), unique(`clerk_${process.pid}`)];
   await db.rows(`create role ${role}; grant ${role} to current_user; grant usage on schema soda to ${role};`);
   const clerk = await db.session(`set role ${role}; set search_path = ''`);
   await expect(clerk.post(name, "k", "x")).rejects.toMatchObject({ code: "42501" });
-  await db.rows(`grant execute on all functions in schema soda to ${role}`);
+  await db.rows("select soda.grant_send($1, $2), soda.grant_receive($1, $2)", name, role);
   await clerk.call("post", [name, "k", empty, null]);
   await clerk.send(await clerk.begin(name, name, { contract: empty }), "x");
   expect(await clerk.drain(name)).toHaveLength(2);

@@ -131,7 +131,8 @@ test("close aborts a run at its deadline, and the message is free at once and un
   const signal = await running.opened;
   await broker.close({ timeout: 10 });
   expect(signal.aborted).toBe(true);
+  // The pause of a few milliseconds may be over already.
   expect(
-    await lab.rows("select reason, attempts from soda.held_groups where service_name = $1", mailer.name),
-  ).toEqual([{ reason: "retrying", attempts: 0 }]);
+    await lab.rows("select hold_reason, attempts from soda.messages where service_name = $1", mailer.name),
+  ).toEqual([{ hold_reason: expect.toBeOneOf(["retrying", null]), attempts: 0 }]);
 });
