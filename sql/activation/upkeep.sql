@@ -28,7 +28,7 @@ begin
   if exists (select from soda.transmission) then
     perform soda.deliver_waiting(q.id) from soda.queue q;
   end if;
-  perform soda.end_abandoned_requests();
+  perform from soda.collect_replies(null);
 
   for e in
     select * from soda.endpoint x

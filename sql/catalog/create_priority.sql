@@ -23,7 +23,7 @@ begin
       using errcode = 'SB002', hint = 'Alter that one: see soda.conversation_priorities.';
   end if;
   -- Levels stay listed after their rule goes, since endpoints keep theirs.
-  update soda.broker b
-  set priority_levels = array(select unnest(b.priority_levels || level::smallint) order by 1 desc)
-  where level <> all(b.priority_levels);
+  update soda.queue q
+  set levels = array(select unnest(q.levels || level::smallint) order by 1 desc)
+  where level <> all(q.levels);
 end $$;

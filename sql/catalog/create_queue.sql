@@ -16,7 +16,9 @@ begin
     raise exception 'queue name "%" starts with #', name
       using errcode = 'SB001', hint = 'There are no temporary queues: remove the #.';
   end if;
-  with created as (insert into soda.queue (name) values (name) returning id)
+  with created as (
+    insert into soda.queue (name, levels) select name, q.levels from soda.queue q where q.name = 'soda/requests' returning id
+  )
   insert into soda.queue_floor (queue_id, raised_at) select c.id, clock_timestamp() from created c;
   perform soda.alter_queue(name, enabled, procedure, max_readers, activation, retention, disable_on_poison, execute_as);
 end $$;

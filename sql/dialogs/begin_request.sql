@@ -1,12 +1,16 @@
--- Begins a dialog for a caller that has no service of its own, and sends its one message.
+-- Begins a dialog for a caller that has no service of its own, and sends its one message. The caller
+-- collects the answer by the start of the dialog's name, which is its secret.
 create or replace function soda.begin_request(
-  patience interval, service text, contract text, message_type text, bodies bytea[], fingerprint text
-) returns uuid language plpgsql security definer as $$
+  name text, patience interval, service text, contract text, message_type text, bodies bytea[], fingerprint text
+) returns void language plpgsql security definer as $$
 declare
-  target soda.service := soda.find_service(service);
-  request uuid := soda.begin_dialog('soda/requests', target.name, contract);
+  done text;
 begin
-  update soda.endpoint e set abandon_at = clock_timestamp() + patience where e.handle = request;
-  perform soda.send_many(request, message_type, bodies, fingerprint);
-  return request;
+  if not soda.is_owner() then
+    perform soda.authorize('send', service);
+  end if;
+  done := soda.send_from(
+    soda.create_endpoint(soda.find_service('soda/requests'), (soda.find_service(service)).name,
+      (soda.find_contract(contract)).id, null, name => name, abandon_at => clock_timestamp() + patience),
+    message_type, bodies, fingerprint);
 end $$;

@@ -7,6 +7,7 @@ create or replace function soda.end_conversation(
 #variable_conflict use_variable
 declare
   e soda.endpoint;
+  done text;
 begin
   if num_nonnulls(error_code, description) > 0
     and (error_code > 0 and length(description) <= 3000 and cleanup is not true) is not true
@@ -25,6 +26,6 @@ begin
   elsif e.ended then
     perform soda.raise_closed(e, 'DO', 'end');
   else
-    perform soda.end_endpoint(e, error_code, description);
+    done := soda.end_endpoint(e, error_code, description);
   end if;
 end $$;

@@ -2,25 +2,23 @@
 create or replace function soda.end_endpoint(e soda.endpoint, error_code int, description text)
 returns void language plpgsql as $$
 declare
-  far soda.endpoint;
+  far soda.endpoint := soda.far_endpoint(e);
+  done text;
 begin
-  select * into far from soda.endpoint x where x.handle = e.far_handle;
   if soda.endpoint_state(e, far) <> 'CO' or far.handle is null and (e.far_opened or error_code is not null) then
     if not e.far_opened then
       perform soda.abandon_transmissions(e, 'The dialog ended before its target service existed.');
     end if;
-    perform soda.remove_endpoint(e.handle, e.far_handle);
-    perform soda.empty_endpoint(e);
-    return;
-  end if;
-
-  update soda.endpoint x set ended = true, ended_with_error = error_code is not null, timer_at = null
-  where x.handle = e.handle;
-  if error_code is null then
-    perform soda.transmit(e, soda.system_type('EndDialog'), array[null::bytea], null);
+    done := soda.remove_endpoint(e.handle, e.far_handle);
   else
-    perform soda.deliver_system(far, error_code, description);
+    update soda.endpoint x set ended = true, ended_with_error = error_code is not null, timer_at = null
+    where x.handle = e.handle;
+    if error_code is null then
+      done := soda.transmit(e, far, soda.system_type('EndDialog'), array[null::bytea], null);
+    else
+      perform soda.deliver_system(far, error_code, description);
+    end if;
   end if;
   -- Last, so that it also clears an Error that the transmission raised.
-  perform soda.empty_endpoint(e);
+  done := soda.empty_endpoint(e);
 end $$;

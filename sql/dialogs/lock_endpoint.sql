@@ -3,14 +3,16 @@ create or replace function soda.lock_endpoint(wanted uuid)
 returns soda.endpoint language plpgsql as $$
 declare
   e soda.endpoint;
-  locked uuid;
+  -- What this transaction has received from, it holds.
+  locked uuid := soda.current_group();
+  done text;
 begin
   loop
     select * into e from soda.endpoint x where x.handle = wanted;
     -- It may have moved while we waited.
     exit when not found or e.group_id = locked;
     locked := e.group_id;
-    perform soda.lock_group(locked);
+    done := soda.lock_group(locked);
   end loop;
   if current_setting('transaction_isolation') <> 'read committed' then
     -- An older snapshot could miss a change. The row lock turns that into a serialization failure.

@@ -9,8 +9,8 @@ begin
   if (select x.ended from soda.endpoint x where x.handle = far_handle) is not false then
     handles := handles || far_handle;
   end if;
-  delete from soda.endpoint x where x.handle = any(handles);
-  delete from soda.send_counter c where c.handle = any(handles);
-  delete from soda.transmission t where t.handle = own_handle;
+  with endpoints as (delete from soda.endpoint x where x.handle = any(handles)),
+    counters as (delete from soda.send_counter c where c.handle = any(handles)),
+    unsent as (delete from soda.transmission t where t.handle = own_handle)
   delete from soda.message m where m.handle = any(handles);
 end $$;

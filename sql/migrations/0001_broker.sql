@@ -10,9 +10,7 @@ create table soda.broker (
   -- What is installed: the package version, the migrations run, and a digest of the functions.
   version text,
   migrations int,
-  digest text,
-  -- Every level a message may carry, highest first. Receivers probe only these.
-  priority_levels smallint[] not null default '{5}'
+  digest text
 );
 insert into soda.broker default values;
 
@@ -57,6 +55,8 @@ create table soda.queue (
   -- Quoted and schema-qualified.
   procedure text,
   max_readers int,
+  -- Every priority a message may carry, highest first, and the same in all queues. Receivers probe only these.
+  levels smallint[] not null default '{5}',
   built_in boolean not null default false
 );
 

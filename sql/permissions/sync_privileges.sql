@@ -27,5 +27,5 @@ begin
       where p.pronamespace = 'soda'::regnamespace and p.proname = any(client_functions)),
     (select string_agg(c.oid::regclass::text, ', ') from pg_class c
       where c.relnamespace = 'soda'::regnamespace
-        and (c.relkind = 'v' and c.relname not in ('taken', 'queue_head') or c.relname in ('broker', 'deployed_setting'))));
+        and (c.relkind = 'v' and c.relname not in ('taken', 'queue_head', 'floor') or c.relname in ('broker', 'deployed_setting'))));
 end $$;

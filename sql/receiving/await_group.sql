@@ -8,6 +8,7 @@ declare
   deadline timestamptz := case when timeout < '0' then 'infinity' else clock_timestamp() + timeout end;
   pause float8 := 0.001;
   chosen record;
+  done text;
 begin
   loop
     q := soda.open_queue(queue);
@@ -18,7 +19,6 @@ begin
       chosen := soda.next_group(q, top, null);
     end if;
     if chosen.streams <> '{}' then
-      q.floor_id := chosen.floor_id;
       group_id := chosen.group_id;
       streams := chosen.streams;
       exit;
@@ -30,7 +30,8 @@ begin
   end loop;
 
   if group_id is not null then
-    perform soda.count_lock(group_id), soda.set_current(group_id, null);
+    done := soda.count_lock(group_id);
+    done := soda.set_current(group_id, null);
     if clock_timestamp() > q.raised_at + '100 ms' then
       perform soda.raise_floor(q);
     end if;

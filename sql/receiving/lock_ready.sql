@@ -4,12 +4,15 @@
 -- Oldest first, while the head of the queue offers a free group. A huge locked group can fill the
 -- head, so then the search goes on in group order, which leaps over a group in one step. Given
 -- `after_group`, it starts there: that is how a reader gives small groups their turn.
-create or replace function soda.lock_ready(q soda.queue_head, size int, many boolean, after_group uuid, skip uuid[])
-returns uuid[] language plpgsql as $$
+-- Given `after_id`, it first tries what follows that message, past what other readers are busy with.
+create or replace function soda.lock_ready(
+  q soda.queue_head, size int, many boolean, after_group uuid, skip uuid[], after_id bigint default null
+) returns uuid[] language plpgsql as $$
 declare
   level smallint;
   cursor_group uuid;
   wrapped boolean;
+  ahead boolean;
   seen uuid[];
   entries uuid[];
   entry uuid;
@@ -18,8 +21,9 @@ begin
   foreach level in array q.levels loop
     cursor_group := after_group;
     wrapped := false;
+    ahead := after_id > q.floor_id and after_group is null and q.levels = '{5}';
     loop
-      seen := soda.scan(q, level, cursor_group, size);
+      seen := soda.scan(q, level, cursor_group, size, case when ahead then after_id else q.floor_id end);
       entries := seen;
       if q.has_holds or skip <> '{}' then
         entries := soda.without_held(q, seen, skip);
@@ -44,10 +48,12 @@ begin
         end loop;
       end if;
 
-      if cursor_group is null then
+      if ahead then
+        ahead := false;
+      elsif cursor_group is null then
         exit when cardinality(seen) < size;
         -- Setting held messages aside has cleared the head: look there again.
-        continue when q.has_holds and soda.scan(q, level, null, size) <> seen;
+        continue when q.has_holds and soda.scan(q, level, null, size, q.floor_id) <> seen;
         cursor_group := '00000000-0000-0000-0000-000000000000';
         wrapped := true;
       elsif cardinality(seen) = size then

@@ -1,13 +1,13 @@
 -- soda.next_group for a receiver that names its dialog or group.
 create or replace function soda.named_group(
   q soda.queue_head, top int, conversation uuid, conversation_group uuid, wait boolean,
-  out group_id uuid, out streams uuid[], out floor_id bigint
+  out group_id uuid, out streams uuid[]
 ) language plpgsql as $$
 #variable_conflict use_variable
 declare
   e soda.endpoint;
   service_id int;
-  ready record;
+  floor_id bigint;
 begin
   group_id := conversation_group;
   if not wait then
@@ -44,9 +44,7 @@ begin
 
   if conversation is null then
     perform soda.refile(x.handle, group_id) from soda.endpoint x where x.group_id = group_id and not x.ended and x.moved;
-    ready := soda.ready_streams(q, group_id, top);
-    streams := ready.streams;
-    floor_id := ready.floor_id;
+    streams := (soda.ready_streams(q, group_id, top)).streams;
   elsif not e.ended and not exists (select from soda.group_hold h where h.group_id = group_id) then
     if e.moved then
       perform soda.refile(e.handle, group_id);

@@ -13,8 +13,9 @@ declare
   strays uuid[] := '{}';
 begin
   streams := '{}';
-  select h.floor_id into floor_id from soda.queue_head h
-  where h.id = q.id and not exists (select from soda.group_hold x where x.group_id = group_id);
+  select f.floor_id into floor_id from soda.floor f
+  where f.queue_id = q.id and not exists (select from soda.group_hold x where x.group_id = group_id)
+  order by f.raised_at desc limit 1;
   if not found then
     return;
   end if;

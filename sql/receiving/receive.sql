@@ -18,6 +18,7 @@ declare
   m soda.taken;
   first soda.taken;
   taken int := 0;
+  done text;
 begin
   if top < 0 or conversation is not null and conversation_group is not null then
     raise exception 'top is negative, or both conversation and conversation_group are given'
@@ -29,7 +30,8 @@ begin
 
   if chosen.group_id is not null and top > 0 then
     status := 1;
-    for m in select * from soda.take(q, chosen.group_id, chosen.streams, top, 9223372036854775807) loop
+    -- An array holds 1 GB. What is left over stays first in its group.
+    foreach m in array soda.take(q, chosen.group_id, chosen.streams, top, 512 * 1024 * 1024) loop
       if (m.service_id, m.contract_id, m.message_type_id) is distinct from (service_id, service_contract_id, message_type_id) then
         select
           (select s.name from soda.service s where s.id = m.service_id),
@@ -58,7 +60,7 @@ begin
   end if;
 
   if first.key is not null then
-    perform soda.set_current(first.group_id, first.key);
+    done := soda.set_current(first.group_id, first.key);
   end if;
   if taken > 0 and q.disable_on_poison then
     perform soda.count_receive(q.id);

@@ -1,17 +1,18 @@
--- Takes up to `top` messages from a locked group, stream by stream: see soda.ready_streams.
+-- Takes up to `top` messages from a locked group, stream by stream: see soda.ready_streams. It stops
+-- once it has `max_bytes`.
 create or replace function soda.take(q soda.queue_head, group_id uuid, streams uuid[], top int, max_bytes bigint)
-returns setof soda.taken language plpgsql as $$
+returns soda.taken[] language plpgsql as $$
 #variable_conflict use_variable
 declare
   stream uuid;
   m soda.taken;
+  taken soda.taken[] := '{}';
 begin
   foreach stream in array streams loop
-    for m in
-      select * from soda.take_posts(q.id, array[group_id], top, max_bytes) where stream = group_id
-      union all
-      select * from soda.take_dialog(q, stream, top, max_bytes) where stream <> group_id
-    loop
+    foreach m in array coalesce(case
+      when stream = group_id then soda.take_posts(q.id, group_id, top, max_bytes)
+      else soda.take_dialog(q.id, group_id, stream, top, max_bytes)
+    end, '{}') loop
       m.group_id := group_id;
       top := top - 1;
       max_bytes := max_bytes - coalesce(octet_length(m.body), 0);
@@ -21,8 +22,9 @@ begin
       if q.retention or q.archive is not null then
         perform soda.keep_received(q, m);
       end if;
-      return next m;
+      taken := taken || m;
     end loop;
     exit when top <= 0 or max_bytes <= 0;
   end loop;
+  return taken;
 end $$;

@@ -9,16 +9,15 @@ declare
     select e from unnest(entries) e where not soda.is_post_group(e));
   posts uuid[] := entries;
   other record;
-  ready record;
   m soda.taken;
 begin
   if others <> '{}' then
     posts := array(select e from unnest(entries) e where e <> all(others));
   end if;
   if q.archive is null then
-    return query select * from soda.take_posts(q.id, posts, null, max_bytes);
+    return query select * from soda.take_keys(q.id, posts, max_bytes);
   else
-    for m in select * from soda.take_posts(q.id, posts, null, max_bytes) loop
+    for m in select * from soda.take_keys(q.id, posts, max_bytes) loop
       perform soda.keep_received(q, m);
       return next m;
     end loop;
@@ -28,9 +27,7 @@ begin
   end if;
 
   for other in select e as id, count(*)::int as entries from unnest(entries) e where e = any(others) group by e loop
-    ready := soda.ready_streams(q, other.id, other.entries);
-    q.floor_id := ready.floor_id;
-    for m in select * from soda.take(q, other.id, ready.streams, other.entries, max_bytes) loop
+    foreach m in array soda.take(q, other.id, (soda.ready_streams(q, other.id, other.entries)).streams, other.entries, max_bytes) loop
       max_bytes := max_bytes - coalesce(octet_length(m.body), 0);
       return next m;
     end loop;

@@ -1,25 +1,36 @@
--- Deletes and returns the next messages of a dialog whose group is locked. It reads by handle, not
--- by group, so a message that raced with a move keeps its place.
-create or replace function soda.take_dialog(q soda.queue_head, handle uuid, top int, max_bytes bigint)
-returns setof soda.taken language plpgsql as $$
+-- soda.take_posts for one dialog of the group, if it is still open there. It reads by handle, not by
+-- group, so a message that raced with a move keeps its place.
+create or replace function soda.take_dialog(queue_id int, group_id uuid, handle uuid, top int, max_bytes bigint)
+returns soda.taken[] language plpgsql as $$
 #variable_conflict use_variable
+declare
+  taken soda.taken[];
 begin
-  return query
-  with picked as (
-    select m.ctid, not m.xmax = '0'::xid as interrupted,
-      sum(m.bytes) over earlier as bytes_before,
-      count(*) filter (where m.hold = 'u') over (rows unbounded preceding) as unchecked
-    from unnest('{-2,-1,0}'::bigint[]) rank, lateral (
-      select m.ctid, m.xmax, m.hold, coalesce(octet_length(m.body), 0) as bytes from soda.message m
-      where m.handle = handle and least(m.sequence, 0) = rank and m.id > q.floor_id
-      order by m.id limit top
-    ) m
-    window earlier as (rows between unbounded preceding and 1 preceding)
-    limit top
-  ), gone as (
-    delete from soda.message m using picked p
-    where m.ctid = p.ctid and coalesce(p.bytes_before, 0) < max_bytes and p.unchecked = 0
-    returning m.*, p.interrupted
+  with gone as (
+    delete from soda.message m using (
+      select m.ctid, not m.xmax = '0'::xid as interrupted, row_number() over earlier as place,
+        sum(m.bytes) over earlier as bytes_before
+      from (
+        (select m.ctid, m.xmax, octet_length(m.body) as bytes from soda.message m
+        where m.handle = handle and least(m.sequence, 0) < 0
+        order by least(m.sequence, 0), m.id)
+        union all
+        (select m.ctid, m.xmax, octet_length(m.body) from soda.message m
+        where m.handle = handle and least(m.sequence, 0) = 0
+          and m.id > (select f.floor_id from soda.floor f where f.queue_id = queue_id order by f.raised_at desc limit 1)
+          and m.id < coalesce((
+            select u.id from soda.message u where coalesce(u.handle, u.group_id) = handle and u.hold = 'u' order by u.id limit 1
+          ), 9223372036854775807)
+        order by m.id)
+      ) m
+      where (select e.group_id = group_id and not e.ended from soda.endpoint e where e.handle = handle)
+        and not exists (select from soda.group_hold h where h.group_id = group_id)
+      window earlier as (rows between unbounded preceding and 1 preceding)
+      limit top
+    ) p
+    where m.ctid = p.ctid and coalesce(p.bytes_before, 0) < max_bytes
+    returning p.place, row(m.*, p.interrupted)::soda.taken as message
   )
-  select * from gone order by least(gone.sequence, 0), gone.id;
+  select array_agg(g.message order by g.place) into taken from gone g;
+  return taken;
 end $$;

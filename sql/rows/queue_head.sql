@@ -2,8 +2,7 @@
 create or replace view soda.queue_head as
 select
   q.id, q.name, q.disabled_at, q.retention, q.disable_on_poison, q.max_readers, q.archive, q.rate_period,
-  f.raised_at, f.floor_id,
-  (select b.priority_levels from soda.broker b) as levels,
+  f.raised_at, f.floor_id, q.levels,
   (select true from soda.group_hold h where h.queue_id = q.id order by h.slot limit 1) is not null as has_holds,
   (
     select m.id from soda.message m
@@ -11,9 +10,4 @@ select
     order by m.id limit 1
   ) as first_unchecked_id
 from soda.queue q,
-lateral (
-  select f.raised_at, least(f.floor_id, (
-    select r.message_id - 1 from soda.queue_rewind r where r.queue_id = q.id order by r.message_id limit 1
-  )) as floor_id
-  from soda.queue_floor f where f.queue_id = q.id order by f.raised_at desc limit 1
-) f;
+lateral (select * from soda.floor f where f.queue_id = q.id order by f.raised_at desc limit 1) f;

@@ -4,12 +4,13 @@ create or replace function soda.post_many(
 ) returns void language plpgsql security definer as $$
 declare
   checked record := soda.check_posts(service, keys, message_type);
+  done text;
 begin
   if cardinality(keys) <> cardinality(bodies) then
     raise exception 'there are % keys for % bodies', cardinality(keys), cardinality(bodies)
       using errcode = 'SB001', hint = 'Pass one key for each body, or null for no keys.';
   end if;
-  perform soda.deliver(checked.target, checked.sent_type, soda.check_bodies(checked.sent_type, bodies, fingerprint),
+  done := soda.deliver(checked.target, checked.sent_type, soda.check_bodies(checked.sent_type, bodies, fingerprint),
     soda.hold_for_check(checked.sent_type, fingerprint), checked.contract_id, keys);
 end $$;
 

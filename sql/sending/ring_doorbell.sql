@@ -3,6 +3,8 @@
 -- asleep without seeing its message. In a single session locks tell nothing, and NOTIFY is free.
 create or replace function soda.ring_doorbell(queue_id int, unchecked boolean default false)
 returns boolean language plpgsql as $$
+declare
+  done text;
 begin
   if pg_try_advisory_xact_lock_shared(soda.lock_key('doorbell', queue_id))
     and current_setting('soda.single_session', true) is distinct from 'on'
@@ -13,6 +15,6 @@ begin
   if current_setting('soda.notify', true) = 'off' then
     return false;
   end if;
-  perform pg_notify('soda', case when unchecked then 'unchecked' else queue_id::text end);
+  done := pg_notify('soda', case when unchecked then 'unchecked' else queue_id::text end);
   return true;
 end $$;

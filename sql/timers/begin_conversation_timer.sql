@@ -2,9 +2,9 @@ create or replace function soda.begin_conversation_timer(handle uuid, timeout in
 returns void language plpgsql security definer as $$
 #variable_conflict use_variable
 declare
-  e soda.endpoint := soda.lock_open_endpoint(handle, 'set a timer on');
+  e soda.endpoint := soda.find_endpoint(handle);
 begin
-  perform soda.check_timeout(timeout);
+  perform soda.require_open(e, 'set a timer on'), soda.check_timeout(timeout);
   if clock_timestamp() + timeout > e.expires_at then
     raise exception 'a timer of % would outlast dialog %, which expires at %', timeout, handle, e.expires_at
       using errcode = 'SB032', hint = 'Use a shorter timeout, or a longer lifetime.';

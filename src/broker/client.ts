@@ -14,8 +14,8 @@ import { type Status, status } from "./administration/status.js";
 import { CHANNEL, type Channel, nameOf, scalar } from "./channel.js";
 import { type DeployOptions, deploy } from "./deploy.js";
 import { Listener } from "./listener.js";
-import { issuePosts } from "./post.js";
-import { PostMerger } from "./post-merger.js";
+import { Merger } from "./merger.js";
+import { issueMerged, issuePosts, type Posts } from "./post.js";
 import {
   QUEUE_NAME,
   type ReceivedFrom,
@@ -35,11 +35,11 @@ import { waitFor } from "./wait-for.js";
 export class Client extends Verbs {
   protected readonly listener: Listener;
   protected closing = false;
-  readonly #merger: PostMerger;
+  readonly #merger: Merger<Posts>;
   readonly #requests: Requests;
 
   constructor(protected readonly database: Database) {
-    const merger = new PostMerger(database.clients);
+    const merger = new Merger(database.clients, issueMerged);
     super(ownTransactions(database, merger));
     this.#merger = merger;
     this.listener = new Listener(database);
@@ -178,22 +178,22 @@ export class Client extends Verbs {
 
   protected async disconnect(graceMs: number): Promise<void> {
     this.closing = true;
-    this.#requests.close();
     await allIssued(this[CHANNEL]);
-    await Promise.all([this.#merger.drained(), this.listener.close()]);
+    await Promise.all([this.#merger.drained(), this.#requests.close(), this.listener.close()]);
     await this.database.close(graceMs);
   }
 }
 
 /** The channel on which each verb is a transaction of its own. */
-function ownTransactions(database: Database, merger: PostMerger): Channel {
+function ownTransactions(database: Database, merger: Merger<Posts>): Channel {
   return {
     track: (verb) => verb,
     admit: () => refuseSecondTransaction(database),
     query: (sql, values) => database.clients.query(sql, values),
     post(posts) {
       // An idempotency key can wait for another transaction, and must not take other posts with it.
-      if (posts.wires.length === 1 && !posts.idempotencyKeys) return merger.add(posts);
+      if (posts.wires.length === 1 && !posts.idempotencyKeys)
+        return merger.add(posts, posts.wires[0]?.length ?? 0).then(() => 1);
       return database.clients.use(async (session) => {
         session.send(BEGIN);
         const [stored] = await Promise.all([issuePosts(session, posts), session.query("commit")]);

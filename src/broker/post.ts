@@ -55,3 +55,16 @@ export async function issuePosts(
   const results = await Promise.all(statements);
   return idempotencyKeys ? results.reduce((sum, { rows }) => sum + Number(rows[0].stored), 0) : wires.length;
 }
+
+/** Issues posts in order, with neighbours of one service and type in one statement. */
+export function issueMerged(to: Queryable, batch: readonly Posts[]): Promise<unknown> {
+  const runs: Posts[] = [];
+  for (const { service, type, keys, wires } of batch) {
+    const last = runs.at(-1);
+    if (last?.service === service && last.type === type) {
+      last.keys.push(...keys);
+      last.wires.push(...wires);
+    } else runs.push({ service, type, keys: [...keys], wires: [...wires] });
+  }
+  return Promise.all(runs.map((posts) => issuePosts(to, posts)));
+}

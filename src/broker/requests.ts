@@ -1,11 +1,13 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { closed, type Pool } from "../database/pool.js";
 import type { Contract } from "../definitions/contract.js";
 import type { MessageType } from "../definitions/message-type.js";
 import type { Addressee, DialogError } from "../definitions/messaging.js";
 import { SodaError } from "../errors.js";
-import { encode, interval, scalar, typeAndBodies } from "./channel.js";
+import { encode, interval, typeAndBodies } from "./channel.js";
 import type { Listener } from "./listener.js";
+import { Merger } from "./merger.js";
 import { decode, type Received, shortTypeName } from "./received.js";
 import { waitFor } from "./wait-for.js";
 
@@ -14,32 +16,46 @@ const REPLY_QUEUE_ID = 1;
 /** A host leaves an answer alone for this long after the caller's timeout. */
 const GRACE_MS = 2_000;
 
+const BEGIN_REQUEST = "select soda.begin_request($1, $2, $3, $4, $5, $6::bytea[], $7)";
+
 type Answer = Pick<Received, "type" | "wire">;
 
 /** Requests in progress. One loop collects the answers to all of them. */
 export class Requests {
   readonly #waiting = new Map<string, (answer: Answer | SodaError) => void>();
+  readonly #caller = randomUUID();
+  readonly #merger: Merger<unknown[]>;
+  #count = 0;
   #collecting = false;
   #closed = false;
 
   constructor(
     private readonly pool: Pool,
     private readonly listener: Listener,
-  ) {}
+  ) {
+    this.#merger = new Merger(pool, (session, requests) => session.call(BEGIN_REQUEST, requests, "prepared"));
+  }
 
   async request(to: Addressee, type: MessageType, body: unknown, timeoutMs: number): Promise<unknown> {
     const deadline = performance.now() + timeoutMs;
     const wires = await encode(type, [body], this.pool);
     const contract = contractFor(to, type);
-    const handle = await scalar(
-      this.pool.query("select soda.begin_request($1, $2, $3, $4, $5::bytea[], $6)", [
-        interval(timeoutMs + GRACE_MS, "timeout"),
-        to.name,
-        contract.name,
-        ...typeAndBodies(type, wires),
-      ]),
-    );
-    const answer = await this.#answerTo(handle, deadline - performance.now());
+    const name = `${this.#caller} ${this.#count++}`;
+    const patience = interval(timeoutMs + GRACE_MS, "timeout");
+    // Listed before it is sent, since the answer can be collected before the send is acknowledged.
+    const { answered, settle } = this.#expect(name);
+    await this.#merger
+      .add([name, patience, to.name, contract.name, ...typeAndBodies(type, wires)], wires[0]?.length ?? 0)
+      .catch((error) => {
+        settle();
+        throw error;
+      });
+    // Only now, since a timeout promises that the message is stored.
+    const timer = setTimeout(settle, Math.min(deadline - performance.now(), 2 ** 31 - 1));
+    if (!this.#collecting) void this.#collect();
+    const answer = await answered;
+    clearTimeout(timer);
+
     const what = `the request "${type.name}" to service "${to.name}"`;
     if (answer instanceof SodaError) throw answer;
     if (!answer) {
@@ -61,25 +77,23 @@ export class Requests {
     return reply;
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#closed = true;
     for (const settle of this.#waiting.values()) settle(closed());
+    await this.#merger.drained();
   }
 
-  #answerTo(handle: string, leftMs: number): Promise<Answer | SodaError | undefined> {
+  #expect(name: string) {
     if (this.#closed) throw closed();
-    return new Promise((resolve) => {
-      const settle = (answer?: Answer | SodaError) => {
-        clearTimeout(timer);
-        this.#waiting.delete(handle);
+    let settle!: (answer?: Answer | SodaError) => void;
+    const answered = new Promise<Answer | SodaError | undefined>((resolve) => {
+      settle = (answer) => {
+        this.#waiting.delete(name);
         resolve(answer);
       };
-      const timer = setTimeout(settle, Math.min(leftMs, 2 ** 31 - 1));
-      this.#waiting.set(handle, settle);
-      // The answer may have rung the doorbell before this request was on the list.
-      if (this.#collecting) this.listener.doorbell(REPLY_QUEUE_ID).ring();
-      else void this.#collect();
     });
+    this.#waiting.set(name, settle);
+    return { answered, settle };
   }
 
   async #collect(): Promise<void> {
@@ -98,11 +112,9 @@ export class Requests {
 
   async #collectOnce(): Promise<true | undefined> {
     if (this.#waiting.size === 0) return true;
-    const { rows } = await this.pool.query("select * from soda.collect_replies($1)", [
-      [...this.#waiting.keys()],
-    ]);
-    for (const row of rows)
-      this.#waiting.get(row.handle)?.({ type: shortTypeName(row.message_type_name), wire: row.body });
+    const { rows } = await this.pool.query("select * from soda.collect_replies($1)", [this.#caller]);
+    for (const { name, message_type_name: type, body: wire } of rows)
+      this.#waiting.get(name)?.({ type: shortTypeName(type), wire });
     return rows.length > 0 || undefined;
   }
 }

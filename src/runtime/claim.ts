@@ -1,6 +1,7 @@
 import { type Received, shortTypeName } from "../broker/received.js";
 import { byteaArray } from "../database/binary-array.js";
 import type { Session } from "../database/session.js";
+import type { Plan } from "./pacing.js";
 
 type Nullable = string | null;
 type Row = [
@@ -26,7 +27,7 @@ type Row = [
 const COLUMNS = `id, sequence, date_part('epoch', enqueued_at), group_id, handle, queue_id, service_id, contract_id,
   message_type_id, attempts, interruptions, priority, validation, key,
   case when validation in ('J', 'X') then convert_from(body, 'UTF8') else encode(body, 'base64') end, interrupted`;
-const CLAIM = `select ${COLUMNS} from soda.claim($1, $2, $3, $4)`;
+const CLAIM = `select ${COLUMNS} from soda.claim($1, $2, $3, $4, $5)`;
 const RESUME = `select ${COLUMNS} from soda.resume($1, $2)`;
 const NAMES = `
   select 'service' as kind, service_id::text as id, name from soda.services
@@ -55,14 +56,8 @@ export class Claimer {
   };
 
   /** Issues the statement at once, so that it travels with what the caller issues next. */
-  claim(
-    session: Session,
-    queue: string,
-    top: number,
-    many: boolean,
-    afterGroup: string | undefined,
-  ): Promise<Row[]> {
-    return rowsOf(session, CLAIM, [queue, top, many, afterGroup]);
+  claim(session: Session, queue: string, { top, many, afterGroup, afterId }: Plan): Promise<Row[]> {
+    return rowsOf(session, CLAIM, [queue, top, many, afterGroup, afterId]);
   }
 
   async resume(session: Session, group: string, token: string): Promise<Claimed | undefined> {

@@ -2,22 +2,47 @@
 const MAX_PER_GROUP = 60;
 /** Each key of a batch takes a place in the server's lock table, which has about 6,400 by default. */
 const MAX_PER_BATCH = 500;
+/** Ids are not commit order, so a claim goes back to the head of the queue this often. */
+const REWIND_MS = 50;
 const FIRST_GROUP = "00000000-0000-0000-0000-000000000000";
+
+/** The arguments of one claim. With neither `after`, it starts at the oldest message. */
+export interface Plan {
+  readonly top: number;
+  readonly many: boolean;
+  readonly afterGroup: string | undefined;
+  readonly afterId: string | undefined;
+}
+
+type Claim = readonly { readonly id: string; readonly group: string }[];
 
 /** Decides how much the readers of a queue claim next, and from where. */
 export class Pacing {
   #limit = Infinity;
+  #lastId: string | undefined;
+  #rewindAt = 0;
   readonly #hadMore = new Set<string>();
-  #cursor = FIRST_GROUP;
+  #lastGroup = FIRST_GROUP;
   #walkUntil = 0;
 
-  top(many: boolean): number {
-    return Math.min(this.#limit, many ? MAX_PER_BATCH : MAX_PER_GROUP);
+  plan(many: boolean): Plan {
+    const now = performance.now();
+    const top = Math.min(this.#limit, many ? MAX_PER_BATCH : MAX_PER_GROUP);
+    if (now < this.#walkUntil) return { top, many, afterGroup: this.#lastGroup, afterId: undefined };
+    const rewind = now >= this.#rewindAt;
+    if (rewind) this.#rewindAt = now + REWIND_MS;
+    return { top, many, afterGroup: undefined, afterId: rewind ? undefined : this.#lastId };
   }
 
-  /** Undefined for the oldest message's group. */
-  afterGroup(): string | undefined {
-    return performance.now() < this.#walkUntil ? this.#cursor : undefined;
+  /** The next claim starts where this one left off, past what is being handled or has been deleted. */
+  claimed({ many, afterGroup }: Plan, messages: Claim): void {
+    const [first] = messages;
+    if (afterGroup === undefined) {
+      this.#lastId = (many ? messages.at(-1) : first)?.id;
+      return;
+    }
+    this.#lastGroup = first?.group ?? FIRST_GROUP;
+    for (const { group } of messages) if (group > this.#lastGroup) this.#lastGroup = group;
   }
 
   /** Claims what the last turn could use, since what is left over has to be written back. */
@@ -31,16 +56,12 @@ export class Pacing {
    * Oldest first would let a huge group hold up all that came after it. So once a group has filled
    * two claims, the groups in id order get as much time as it has just had.
    */
-  share(groups: readonly { group: string }[], full: boolean, walked: boolean, tookMs: number): void {
-    const first = groups[0]?.group ?? FIRST_GROUP;
-    if (walked) {
-      this.#cursor = first;
-      for (const { group } of groups) if (group > this.#cursor) this.#cursor = group;
-    } else if (!full) {
-      this.#hadMore.delete(first);
-    } else if (this.#hadMore.has(first)) {
-      this.#walkUntil = performance.now() + Math.max(tookMs, 1);
-    } else {
+  share({ top, afterGroup }: Plan, messages: Claim, tookMs: number): void {
+    const first = messages[0]?.group;
+    if (afterGroup !== undefined || first === undefined) return;
+    if (messages.length < top) this.#hadMore.delete(first);
+    else if (this.#hadMore.has(first)) this.#walkUntil = performance.now() + Math.max(tookMs, 1);
+    else {
       if (this.#hadMore.size >= 1_000) this.#hadMore.clear();
       this.#hadMore.add(first);
     }

@@ -35,13 +35,12 @@ async function takeTurns(
   for (;;) {
     const services = [...station.services.values()];
     const many = services.every((service) => service.onBatch);
-    const top = pacing.top(many);
-    const afterGroup = pacing.afterGroup();
+    const plan = pacing.plan(many);
     const turn = new Turn(station, session);
 
     progress.searching();
     beginGuarded(database, session, Math.max(0, ...services.map(({ deadlineMs }) => deadlineMs)));
-    const claim = claimer.claim(session, station.queue, top, many, afterGroup);
+    const claim = claimer.claim(session, station.queue, plan);
     if (services.length === 1 && services[0] && !many) {
       session.prelude(SAVEPOINT);
       turn.prefetched = fetchCurrentState(session, services[0]);
@@ -58,11 +57,12 @@ async function takeTurns(
     }
 
     const again = progress.searched(rows.length > 0);
+    const messages = await claimer.named(session, rows);
+    pacing.claimed(plan, messages);
     if (rows.length > 0) {
-      const messages = await claimer.named(session, rows);
       const solo = await turn.run(messages);
       pacing.fit(messages.length, turn.handled, turn.outOfTime);
-      pacing.share(messages, messages.length === top, afterGroup !== undefined, performance.now() - started);
+      pacing.share(plan, messages, performance.now() - started);
       if (solo) return (await reserve(station, turn.settlement, solo)) ?? "again";
     }
     committed = turn.settlement.commit();

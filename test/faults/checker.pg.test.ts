@@ -9,7 +9,7 @@ import { explainFailure, runWithFaults } from "./harness/run.js";
 function claimBecomes(query: string): string {
   return `
     alter function soda.claim rename to real_claim;
-    create function soda.claim(queue text, top int, many boolean, after_group uuid)
+    create function soda.claim(queue text, top int, many boolean, after_group uuid, after_id bigint)
     returns setof soda.taken language plpgsql as $$
     begin
       return query ${query.replace("claimed", "soda.real_claim(queue, top, many, after_group)")};
