@@ -4,6 +4,6 @@ create or replace function soda.lock_key(kind text, id int)
 returns bigint language sql immutable as $$
   select (x'50DA0000'::bigint + case kind
     when 'catalog' then 1 when 'service' then 2 when 'doorbell' then 3 when 'upkeep' then 4 when 'check' then 5
-    when 'stray' then 6 when 'delayed' then 7 when 'expiry' then 8
+    when 'stray' then 6 when 'delayed' then 7 when 'expiry' then 8 when 'batch' then 9
   end) << 32 | (id::bigint & x'FFFFFFFF'::bigint)
 $$;

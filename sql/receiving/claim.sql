@@ -6,6 +6,8 @@ declare
   quick boolean := not many and after_group is null;
   q soda.queue_head := soda.open_queue(queue, quick);
   max_bytes bigint := 8 * 1024 * 1024;
+  -- One place cannot serve several priorities.
+  starts bigint[] := case when after_id > q.floor_id and q.levels = '{5}' then array[after_id] end || q.floor_id;
   tokens tid[];
   entries uuid[];
   chosen record;
@@ -19,6 +21,8 @@ begin
   end if;
   if clock_timestamp() > q.raised_at + '100 ms' then
     perform soda.raise_floor(q);
+    -- Ids are not commit order, so now and then the head of the queue comes first.
+    starts := starts[2:] || starts[1];
   end if;
   if q.rate_period is not null then
     -- One at a time for single handlers, since a message that is put back has spent its token.
@@ -30,14 +34,14 @@ begin
   end if;
 
   if quick then
-    taken := soda.take_next(q, after_id, top, max_bytes);
+    taken := soda.take_next(q, starts, top, max_bytes);
     if taken is null then
       return;
     elsif cardinality(taken) = 0 then
       q := soda.open_queue(queue);
     end if;
   elsif many then
-    entries := soda.lock_ready(q, top, true, after_group, '{}', after_id);
+    entries := soda.lock_ready(q, top, soda.batch_groups(top), starts, after_group, '{}');
     if entries is null then
       return;
     end if;

@@ -1,67 +1,49 @@
--- Locks the next group that has messages or, with `many`, the free groups among the next `size`
--- messages. Returns an entry for each of their messages that it saw, or null.
+-- Locks the next group that has messages or, with a `max_groups`, the free groups among the next
+-- `size` messages. Returns an entry for each of their messages that it saw, or null.
 --
--- Oldest first, while the head of the queue offers a free group. A huge locked group can fill the
--- head, so then the search goes on in group order, which leaps over a group in one step. Given
--- `after_group`, it starts there: that is how a reader gives small groups their turn.
--- Given `after_id`, it first tries what follows that message, past what other readers are busy with.
+-- It looks after each of the ids in `starts`, the floor among them. A huge locked group can fill
+-- all those places, so then the search goes on in group order, which leaps over a group in one step.
+-- Given `after_group`, it begins there: that is how a reader gives small groups their turn.
 create or replace function soda.lock_ready(
-  q soda.queue_head, size int, many boolean, after_group uuid, skip uuid[], after_id bigint default null
+  q soda.queue_head, size int, max_groups int, starts bigint[], after_group uuid, skip uuid[]
 ) returns uuid[] language plpgsql as $$
 declare
   level smallint;
+  start bigint;
   cursor_group uuid;
-  wrapped boolean;
-  ahead boolean;
   seen uuid[];
-  entries uuid[];
-  entry uuid;
-  tried uuid;
+  locked uuid[];
 begin
+  <<levels>>
   foreach level in array q.levels loop
     cursor_group := after_group;
-    wrapped := false;
-    ahead := after_id > q.floor_id and after_group is null and q.levels = '{5}';
-    loop
-      seen := soda.scan(q, level, cursor_group, size, case when ahead then after_id else q.floor_id end);
-      entries := seen;
-      if q.has_holds or skip <> '{}' then
-        entries := soda.without_held(q, seen, skip);
-      end if;
-
-      if many then
-        entries := array(
-          select unnest(array_fill(g.id, array[g.entries]))
-          from (select e as id, count(*)::int as entries from unnest(entries) e group by e offset 0) g
-          where soda.try_lock_group(g.id));
-        if entries <> '{}' then
-          return entries;
+    for lap in 1 .. 2 loop
+      while cursor_group is not null loop
+        seen := soda.scan(q, level, cursor_group, size, q.floor_id);
+        locked := soda.lock_free(q, seen, max_groups, skip);
+        if locked is not null then
+          return locked;
         end if;
-      else
-        -- A loop, because a try-lock under LIMIT may run for rows that the limit then drops.
-        foreach entry in array entries loop
-          continue when entry = tried;
-          if soda.try_lock_group(entry) then
-            return array[entry];
-          end if;
-          tried := entry;
-        end loop;
-      end if;
-
-      if ahead then
-        ahead := false;
-      elsif cursor_group is null then
-        exit when cardinality(seen) < size;
-        -- Setting held messages aside has cleared the head: look there again.
-        continue when q.has_holds and soda.scan(q, level, null, size, q.floor_id) <> seen;
-        cursor_group := '00000000-0000-0000-0000-000000000000';
-        wrapped := true;
-      elsif cardinality(seen) = size then
         cursor_group := seen[size];
-      else
-        exit when wrapped;
-        cursor_group := null;
-      end if;
+      end loop;
+      exit when lap = 2;
+
+      foreach start in array starts loop
+        seen := soda.scan(q, level, null, size, start);
+        loop
+          locked := soda.lock_free(q, seen, max_groups, skip);
+          if locked is not null then
+            return locked;
+          end if;
+          continue levels when start = q.floor_id and cardinality(seen) < size;
+          exit when not q.has_holds;
+          -- Setting held messages aside may have cleared this place.
+          locked := seen;
+          seen := soda.scan(q, level, null, size, start);
+          exit when seen = locked;
+        end loop;
+      end loop;
+      cursor_group := '00000000-0000-0000-0000-000000000000';
     end loop;
   end loop;
   return null;

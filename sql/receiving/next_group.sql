@@ -8,7 +8,7 @@ declare
   ready record;
 begin
   loop
-    group_id := (soda.lock_ready(q, 32, false, after_group, skip))[1];
+    group_id := (soda.lock_ready(q, 32, null, array[q.floor_id], after_group, skip))[1];
     exit when group_id is null;
     ready := soda.ready_streams(q, group_id, top);
     streams := ready.streams;

@@ -8,7 +8,7 @@ import type { Station } from "./station.js";
 
 const DEFAULT_READERS = 8;
 /** Batches are large, so a few keep both this process and the server busy. */
-const DEFAULT_BATCH_READERS = 4;
+const DEFAULT_BATCH_READERS = 3;
 
 interface SurveyedQueue {
   id: number;

@@ -7,9 +7,11 @@ export class Duty {
 
   constructor(private readonly job: () => Promise<number>) {}
 
-  start(): void {
+  start(delayMs = 0): void {
     this.#active = true;
-    this.runSoon();
+    clearTimeout(this.#timer);
+    if (delayMs === 0) this.runSoon();
+    else this.#timer = setTimeout(() => this.runSoon(), delayMs);
   }
 
   /** Runs the job now, or straight after the run in progress. */

@@ -18,6 +18,7 @@ import { Supervisor } from "./supervisor.js";
 /** How soon a host notices what nothing announces: a timer set elsewhere, a rollback, a released lock. */
 const POLL_MS = 250;
 const IDLE_POLL_MS = 1_000;
+const STAGGER_MS = 100;
 const HEARTBEAT_MS = 5_000;
 /** How long past its grace a shutdown waits for the database. */
 const PATIENCE_MS = 5_000;
@@ -81,7 +82,8 @@ export class Host {
     if (this.#started || this.#supervisor.stopping) return;
     this.#started = true;
     this.#users++;
-    for (const duty of this.#duties) duty.start();
+    // A backlog comes first: each duty's first run compiles its part of the kernel.
+    for (const [i, duty] of this.#duties.entries()) duty.start(duty === this.#timers ? 0 : i * STAGGER_MS);
   }
 
   /** Fires timers and checks bodies while a manual receiver waits, in case no other host does. */

@@ -1,9 +1,6 @@
 /** Each handled message is a subtransaction, and past 64 of them every other session slows down. */
 const MAX_PER_GROUP = 60;
-/** Each key of a batch takes a place in the server's lock table, which has about 6,400 by default. */
-const MAX_PER_BATCH = 500;
-/** Ids are not commit order, so a claim goes back to the head of the queue this often. */
-const REWIND_MS = 50;
+const MAX_PER_BATCH = 1_000;
 const FIRST_GROUP = "00000000-0000-0000-0000-000000000000";
 
 /** The arguments of one claim. With neither `after`, it starts at the oldest message. */
@@ -20,7 +17,6 @@ type Claim = readonly { readonly id: string; readonly group: string }[];
 export class Pacing {
   #limit = Infinity;
   #lastId: string | undefined;
-  #rewindAt = 0;
   readonly #hadMore = new Set<string>();
   #lastGroup = FIRST_GROUP;
   #walkUntil = 0;
@@ -29,9 +25,10 @@ export class Pacing {
     const now = performance.now();
     const top = Math.min(this.#limit, many ? MAX_PER_BATCH : MAX_PER_GROUP);
     if (now < this.#walkUntil) return { top, many, afterGroup: this.#lastGroup, afterId: undefined };
-    const rewind = now >= this.#rewindAt;
-    if (rewind) this.#rewindAt = now + REWIND_MS;
-    return { top, many, afterGroup: undefined, afterId: rewind ? undefined : this.#lastId };
+    const afterId = this.#lastId;
+    // Batches that set out together would otherwise all try the same messages.
+    if (many && afterId !== undefined) this.#lastId = String(BigInt(afterId) + BigInt(top));
+    return { top, many, afterGroup: undefined, afterId };
   }
 
   /** The next claim starts where this one left off, past what is being handled or has been deleted. */
