@@ -3,8 +3,7 @@
 create or replace function soda.claim(queue text, top int, many boolean, after_group uuid, after_id bigint default null)
 returns setof soda.taken language plpgsql security definer as $$
 declare
-  quick boolean := not many and after_group is null;
-  q soda.queue_head := soda.open_queue(queue, quick);
+  q soda.queue_head := soda.open_queue(queue);
   max_bytes bigint := 8 * 1024 * 1024;
   -- One place cannot serve several priorities.
   starts bigint[] := case when after_id > q.floor_id and q.levels = '{5}' then array[after_id] end || q.floor_id;
@@ -33,12 +32,10 @@ begin
     end if;
   end if;
 
-  if quick then
+  if not many and after_group is null then
     taken := soda.take_next(q, starts, top, max_bytes);
     if taken is null then
       return;
-    elsif cardinality(taken) = 0 then
-      q := soda.open_queue(queue);
     end if;
   elsif many then
     entries := soda.lock_ready(q, top, soda.batch_groups(top), starts, after_group, '{}');

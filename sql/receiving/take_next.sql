@@ -20,6 +20,10 @@ begin
       continue levels when groups is null and start = q.floor_id;
       for i in 1 .. coalesce(cardinality(groups), 0) loop
         continue when groups[i] = groups[i - 1];
+        -- A held group's lock must stay free, for whoever ends the hold.
+        if q.has_holds then
+          continue when exists (select from soda.group_hold h where h.group_id = groups[i]);
+        end if;
         if soda.try_lock_group(groups[i]) then
           return soda.take(q, groups[i], streams[i:i], top, max_bytes);
         end if;

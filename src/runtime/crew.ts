@@ -100,7 +100,7 @@ export class Crew {
         this.#growth = undefined;
         if (this.#readers.size > 0) this.wake();
       },
-      performance.now() - this.#lastMiss < 10 ? 10 : 1,
+      performance.now() - this.#lastMiss < 10 ? 10 : 3,
     );
   }
 
