@@ -13,6 +13,12 @@ begin
   end if;
   -- Concurrent GRANTs on one object fail instead of waiting.
   perform pg_advisory_xact_lock(soda.lock_key('catalog', 0));
+  -- A dropped role leaves its number, which another role may have after a restore.
+  delete from soda.permission p where not exists (select from pg_roles r where r.oid = p.grantee);
+  -- A restore without privileges opens every function, this one too, to whoever is let into the schema.
+  if has_function_privilege('public', 'soda.set_permission(text, text, text, boolean)', 'execute') then
+    revoke all on all functions in schema soda from public;
+  end if;
   if granted then
     insert into soda.permission values (verb, object, grantee) on conflict do nothing;
   else

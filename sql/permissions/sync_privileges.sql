@@ -11,7 +11,7 @@ declare
     claim, put_back, hold_group, extend_hold, resume, acquit, abort, arm_doorbell, disarm_doorbell,
     launch, reserve_launch, land, note_activation, survey, report_host, fire_timers, upkeep, expire,
     unchecked_messages, record_checks, due_schedules, advance_schedule,
-    one_body, to_bodies, refuse_null_body, queue_of, lock_key, slot_key, endpoint_state, rollbacks, visible_queues}';
+    send_to_each, one_body, to_bodies, refuse_null_body, queue_of, lock_key, slot_key, endpoint_state, rollbacks, visible_queues}';
 begin
   if not exists (select from pg_roles r where r.oid = grantee and r.rolname <> current_user) then
     return;

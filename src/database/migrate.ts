@@ -24,6 +24,18 @@ export const BEGIN_CATALOG_CHANGE = `${BEGIN};
 
 const AS_OWNER = 'Run "soda migrate" as the role that owns the schema.';
 
+/** For sql/finish/revoke_defaults.sql. */
+const NOTE_KNOWN_OBJECTS = `
+  select set_config('soda.known_objects', array(
+    select oid from pg_namespace where nspname = 'soda'
+    union all select oid from pg_class where relnamespace = to_regnamespace('soda')
+    union all select oid from pg_proc where pronamespace = to_regnamespace('soda'))::text, true)`;
+
+/** What a superuser's upgrade added would otherwise be its own, and closed to the owner. */
+const BECOME_OWNER = `
+  select set_config('role', tableowner, true) from pg_tables
+  where schemaname = 'soda' and tablename = 'broker' and tableowner <> current_user;`;
+
 /** Installs or upgrades the `soda` schema in one transaction. An unchanged start runs no DDL. */
 export async function migrate(session: Session, { checkOnly = false } = {}): Promise<Migration> {
   const kernel = readKernel();
@@ -37,8 +49,10 @@ export async function migrate(session: Session, { checkOnly = false } = {}): Pro
   await session.script(BEGIN_CATALOG_CHANGE);
   found = await readInstallation(session);
   if (found && isCurrent(found, kernel)) return { outcome: "unchanged", version: found.version };
+  await session.script(NOTE_KNOWN_OBJECTS);
   if (!found) await createSchema(session);
   const script = [
+    BECOME_OWNER,
     "set local check_function_bodies = off;",
     ...kernel.migrations.slice(found?.migrations),
     kernel.routines,

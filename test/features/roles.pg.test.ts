@@ -193,3 +193,13 @@ test("ACT-4: an activated procedure runs as its queue's role, and the host gets 
   await host.post(worker, Step, { n: 0 });
   await eventually(() => users).toEqual([owner]);
 });
+
+test("a role sends on many of its own dialogs at once, and on nobody else's", async () => {
+  const [own, other] = [await vault(), await vault()];
+  const role = await newRole();
+  await lab.rows("select soda.grant_receive($1, $2)", own.name, role.name);
+  const sendAll = (handle) =>
+    role.rows("select soda.send_all(array[$1::uuid], 'DEFAULT', 'x'::text)", handle);
+  await sendAll(own.handle);
+  await expect(sendAll(other.handle)).rejects.toMatchObject({ code: "SB050" });
+});
