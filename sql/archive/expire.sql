@@ -5,7 +5,7 @@ language plpgsql security definer as $$
 begin
   more := false;
   if pg_try_advisory_xact_lock(soda.lock_key('expiry', 0)) then
-    more := soda.expire_kept();
-    last_id := soda.collect_bodies(after_id);
+    select c.busy, c.last_id into more, last_id from soda.collect_bodies(after_id) c;
+    more := soda.expire_kept() or more;
   end if;
 end $$;

@@ -18,7 +18,9 @@ begin
         row_number() over (partition by a.message_type_id order by a.id) as n_of_type,
         sum(octet_length(a.body)) over everything as bytes
       from soda.archived_message a join soda.message_type t on t.id = a.message_type_id
-      where a.queue_id = target.queue_id and a.service_id = target.id and a.handle is null and a.contract_id is not null
+      -- Every archive, since the service may have moved from another queue.
+      where a.queue_id = any(array(select q.id from soda.queue q where q.archive is not null))
+        and a.service_id = target.id and a.handle is null and a.contract_id is not null
         and a.received_at >= coalesce(since, '-infinity') and a.received_at < coalesce(until, 'infinity')
         and (key is null or a.key = key)
       window everything as (order by a.id)

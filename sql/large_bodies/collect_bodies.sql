@@ -1,11 +1,12 @@
 -- Removes large bodies that no message has held for ten minutes. The wait lets an upload finish, and
--- a receiver read on after its commit. Returns where the next call should go on.
-create or replace function soda.collect_bodies(after_id bigint)
-returns bigint language plpgsql as $$
+-- a receiver read on after its commit. Returns where the next call should go on, and whether this one
+-- found work: a sweep at a fixed pace would never catch up with a busy sender.
+create or replace function soda.collect_bodies(after_id bigint, out last_id bigint, out busy boolean)
+language plpgsql as $$
 declare
   b soda.large_body;
-  last_id bigint;
 begin
+  busy := false;
   for b in select * from soda.large_body x where x.id > coalesce(after_id, 0) order by x.id limit 100 loop
     last_id := b.id;
     continue when case when b.unreferenced_at is null then soda.is_referenced(b.ticket)
@@ -13,6 +14,7 @@ begin
     -- A sender that holds the body is about to refer to it. Look again once nobody can.
     select * into b from soda.large_body x where x.ticket = b.ticket for update skip locked;
     continue when not found;
+    busy := true;
     if soda.is_referenced(b.ticket) then
       update soda.large_body x set unreferenced_at = null where x.ticket = b.ticket;
     elsif b.unreferenced_at is null then
@@ -22,5 +24,4 @@ begin
       delete from soda.body_chunk c where c.ticket = b.ticket;
     end if;
   end loop;
-  return last_id;
 end $$;

@@ -99,3 +99,18 @@ test("a source that fails sends nothing", async () => {
   await expect(lab.admin.post(inbox, File, failing())).rejects.toThrow("disk gone");
   expect(await lab.admin.receive(inbox)).toEqual([]);
 });
+
+test("a host goes straight on while there are large bodies to collect, and rests when there are none", async () => {
+  const sweep = async () => {
+    let [more, after] = [true, null];
+    while (more) [{ more, last_id: after }] = await lab.rows("select * from soda.expire($1)", after);
+  };
+  await lab.rows("select soda.append_body(null, 'unsent') from generate_series(1, 350)");
+  const unsent = "select count(*)::int from soda.body_chunk where bytes = 'unsent'";
+  await sweep();
+  expect(await lab.value("select more from soda.expire(null)")).toBe(false);
+  expect(await lab.value(unsent)).toBe(350);
+  await lab.rows("update soda.large_body set unreferenced_at = unreferenced_at - interval '11 minutes'");
+  await sweep();
+  expect(await lab.value(unsent)).toBe(0);
+});

@@ -193,3 +193,15 @@ test.each(["on", "onBatch"])("a rate limit holds across processes: %s", async (s
   await lab.rows("select soda.set_rate_limit($1, null)", worker.name);
   await eventually(() => handled).toBe(30);
 });
+
+test("replay includes what was archived before the service moved to another queue", async () => {
+  const name = unique("mover");
+  for (const n of range(2)) {
+    const mover = service(name, { contracts: [Steps], queue: `${name} ${n}`, archive: "1d" });
+    await lab.admin.deploy([mover]);
+    await lab.admin.post(mover, Step, { n }, { key: "k" });
+    await lab.admin.receive(mover);
+  }
+  expect(await lab.admin.replay(name)).toBe(2);
+  expect(await numbersIn(service(name, { contracts: [Steps] }), 10_000)).toEqual([0, 1]);
+});
