@@ -2,6 +2,7 @@ import type { Contract } from "../definitions/contract.js";
 import type { MessageType } from "../definitions/message-type.js";
 import type { AnyRow } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
+import { SodaError } from "../errors.js";
 import { interval } from "./channel.js";
 
 type Statement = [sql: string, values: unknown[]];
@@ -20,6 +21,9 @@ export type Catalog = Record<
   Map<string, AnyRow>
 >;
 
+/** The queue settings that the services so far have given, by subject. */
+type Declared = Map<string, string>;
+
 /** Updates `catalog` as it goes, so that what two definitions share is changed once. */
 export function difference(
   catalog: Catalog,
@@ -27,10 +31,11 @@ export function difference(
   contracts: readonly Contract[],
   services: readonly Service[],
 ): Change[] {
+  const declared: Declared = new Map();
   return [
     ...types.flatMap((type) => typeChanges(type, catalog)),
     ...contracts.flatMap((contract) => contractChanges(contract, catalog)),
-    ...services.flatMap((service) => serviceChanges(service, catalog)),
+    ...services.flatMap((service) => serviceChanges(service, catalog, declared)),
   ];
 }
 
@@ -67,7 +72,7 @@ function contractChanges({ name, initiator, target }: Contract, { contracts }: C
   return [change(`${verb} contract ${name}`, `${verb}_contract($1, $2, $3)`, [name, ...sides])];
 }
 
-function serviceChanges(service: Service, { queues, services }: Catalog): Change[] {
+function serviceChanges(service: Service, { queues, services }: Catalog, declared: Declared): Change[] {
   const { name } = service;
   const old = services.get(name);
   const queue = service.queue ?? old?.queue_name ?? name;
@@ -78,7 +83,7 @@ function serviceChanges(service: Service, { queues, services }: Catalog): Change
     changes.push(change(`create queue ${queue}`, "create_queue($1)", [queue]));
     queues.set(queue, {});
   }
-  changes.push(...queueChanges(service, queue, queues.get(queue)));
+  changes.push(...queueChanges(service, queue, queues.get(queue), declared));
   if (!old) {
     changes.push(
       change(`create service ${name}`, "create_service($1, $2, $3)", [name, queue, contracts], home),
@@ -102,6 +107,7 @@ function queueChanges(
   { maxReaders, rateLimit, archiveMs }: Service,
   queue: string,
   stored: AnyRow,
+  declared: Declared,
 ): Change[] {
   const settings: [name: string, wanted: unknown, call: string, values: unknown[]][] = [
     ["maxReaders", maxReaders, "alter_queue($1, max_readers => $2)", [maxReaders]],
@@ -120,14 +126,22 @@ function queueChanges(
   ];
   return settings.flatMap(([name, wanted, call, values]) => {
     const value = String(wanted ?? "none");
-    if (wanted === undefined || value === (stored[name] ?? "none")) return [];
-    stored[name] = value;
     const subject = `${name} of queue ${queue}`;
+    if (wanted === undefined || declared.get(subject) === value) return [];
+    if (declared.has(subject)) {
+      throw new SodaError("invalid_definition", `two services disagree on the ${subject}`, {
+        hint: "It is a setting of the queue: give them the same value, or separate queues.",
+      });
+    }
+    declared.set(subject, value);
+    // On a new queue even "none" is recorded, so that it is known as old once a later deploy sets a value.
+    const replaces = "name" in stored;
+    if (replaces && value === (stored[name] ?? "none")) return [];
     return [
       change(`set ${subject} to ${value}`, call, [queue, ...values], {
         subject,
         value,
-        replaces: "name" in stored,
+        replaces,
       }),
     ];
   });
