@@ -16,18 +16,24 @@ export interface SentFilter {
 }
 
 // A message that is put back keeps its id, so the log remembers ids even when it is cleared.
+// One that waited for its service arrives with a new id, and is known by its place in the dialog.
 export const RECORD_SENDS = `
   create schema soda_testing;
   create table soda_testing.sent (
-    id bigint primary key, service text, message_type_id int, key text, body bytea, cleared boolean default false);
+    id bigint primary key, service text, message_type_id int, key text, body bytea, handle uuid, sequence bigint,
+    cleared boolean default false, unique (handle, sequence));
   create function soda_testing.record() returns trigger language plpgsql as $$
   begin
     if tg_table_name = 'message' then
       insert into soda_testing.sent
-      values (new.id, (select name from soda.service where id = new.service_id), new.message_type_id, new.key, new.body)
+      values (new.id, (select name from soda.service where id = new.service_id), new.message_type_id, new.key, new.body,
+        new.handle, new.sequence)
       on conflict do nothing;
     else
-      insert into soda_testing.sent values (nextval('soda.message_id'), new.to_service, new.message_type_id, null, new.body);
+      insert into soda_testing.sent
+      values (nextval('soda.message_id'), new.to_service, new.message_type_id, null, new.body,
+        (select far_handle from soda.endpoint where handle = new.handle), new.sequence)
+      on conflict do nothing;
     end if;
     return null;
   end $$;

@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { PermanentError, service } from "../../dist/index.js";
+import { external, PermanentError, service } from "../../dist/index.js";
 import { range, Step, Steps } from "../support/definitions.js";
 
 import { useTestBroker } from "./shared-broker.js";
@@ -29,11 +30,14 @@ test("runUntilIdle follows a chain of handlers to its end, and only committed se
   await kit().expectNotSent(Step);
 });
 
-test("what is sent to a service that does not exist is recorded too", async () => {
+test("what is sent to a service that does not exist is recorded too, and not again on arrival", async () => {
   const caller = service("caller", { uses: [Steps] });
   await kit().deploy([caller]);
   await (await kit().beginDialog(caller, "elsewhere", Steps)).send(Step, { n: 7 });
   await kit().expectSent(Step, { n: 7 }, { to: "elsewhere" });
+  await kit().start([service("elsewhere", { contracts: [Steps], on: { Step() {} } })]);
+  await kit().runUntilIdle();
+  expect(await kit().sent(Step, { to: "elsewhere" })).toHaveLength(1);
 });
 
 test("advance stops at each timer, and SQL sees the time it stopped at", async () => {
@@ -55,4 +59,41 @@ test("advance stops at each timer, and SQL sees the time it stopped at", async (
   expect(days).toEqual([]);
   await kit().advance("30d");
   expect(days).toEqual([7, 14, 21, 28]);
+});
+
+test("runUntilIdle waits for external handlers, procedures and schema checks, and advance for their retries", async () => {
+  const done: number[] = [];
+  const mailer = service("mailer", {
+    contracts: [Steps],
+    retry: { delay: "1h", maxDelay: "1h" },
+    on: {
+      Step: external({
+        async run({ body }, ctx) {
+          await sleep(200);
+          if (body.n === 1 && ctx.attempt === 1) throw new Error("busy");
+          return body.n;
+        },
+        commit: (n) => done.push(n),
+      }),
+    },
+  });
+  await kit().start([mailer]);
+  await kit().query(`
+    create procedure forward() language sql as $$
+      select soda.post('mailer', 'k', 'Step', message_body) from soda.receive('front') $$;
+    select soda.create_queue('front', procedure => 'forward'), soda.create_service('front', 'front', '{Steps}');
+    select soda.post('front', 'k', 'Step', jsonb_build_object('n', n)) from generate_series(0, 2) n`);
+  await kit().runUntilIdle();
+  expect(done).toEqual([0]);
+  await kit().advance("2h");
+  expect(done).toEqual([0, 1, 2]);
+});
+
+test("runUntilIdle includes posts that were not awaited", async () => {
+  let handled = 0;
+  const counter = service("counter", { contracts: [Steps], on: { Step: () => handled++ } });
+  await kit().start([counter]);
+  for (const n of range(50)) void kit().post(counter, Step, { n });
+  await kit().runUntilIdle();
+  expect(handled).toBe(50);
 });
