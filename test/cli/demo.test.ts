@@ -27,8 +27,8 @@ test("the demo shows every outcome, cleans up, and runs again", async () => {
 
 test("money that vanishes during the demo makes it fail", async () => {
   const { output, finished } = start(["demo", ...lab.database.args]);
-  await eventually(() => output.stdout).toContain("1. Alice");
-  await lab.rows("update soda_demo.account set dollars = dollars - 1 where customer = 'Carol'");
+  await eventually(() => output.stdout).toContain("1. The hotel");
+  await lab.rows("update soda_demo.account set dollars = dollars - 1 where customer = 'studio'");
   expect(await finished).toMatchObject({ code: 1, stdout: expect.stringContaining("✗ Money is conserved") });
 });
 
@@ -38,7 +38,7 @@ test.each([
 ])("the books notice when it is false that: %s", async (name, damage) => {
   await openBooks(lab.admin);
   await lab.rows(
-    "insert into soda_demo.order values (gen_random_uuid(), 'Bob', 'lamp', 1, 40, 0, 'timed out', 1)",
+    "insert into soda_demo.order values (gen_random_uuid(), 'cafe', 'lamp', 1, 40, 0, 'timed out', 1)",
   );
   await lab.rows(damage);
   const checks = await checkBooks(lab.admin, 1);

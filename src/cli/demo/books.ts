@@ -17,7 +17,7 @@ const TABLES = `
     approvals int not null default 0, outcome text, settlements int not null default 0);
 
   insert into soda_demo.shelf values ('lamp', 5, 5), ('kettle', 2, 2), ('piano', 1, 1);
-  insert into soda_demo.account values ('Alice', 300, 300), ('Bob', 200, 200), ('Carol', 100, 100)`;
+  insert into soda_demo.account values ('hotel', 300, 300), ('cafe', 200, 200), ('studio', 100, 100)`;
 
 // Each item and each customer is checked against the confirmed orders, which another service keeps.
 const STOCK = `

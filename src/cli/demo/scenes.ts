@@ -15,25 +15,25 @@ const patienceMs = 20_000;
 
 export const SCENES: readonly Scene[] = [
   {
-    title: "Alice orders two lamps, and all goes well",
-    order: { customer: "Alice", item: "lamp", quantity: 2, dollars: 80, patienceMs },
+    title: "The hotel orders two lamps, and all goes well",
+    order: { customer: "hotel", item: "lamp", quantity: 2, dollars: 80, patienceMs },
   },
   {
-    title: "Bob orders three kettles, and there are two",
-    order: { customer: "Bob", item: "kettle", quantity: 3, dollars: 90, patienceMs },
+    title: "The cafe orders three kettles, and there are two",
+    order: { customer: "cafe", item: "kettle", quantity: 3, dollars: 90, patienceMs },
   },
   {
-    title: "Carol orders a piano that she cannot afford",
-    order: { customer: "Carol", item: "piano", quantity: 1, dollars: 4000, patienceMs },
+    title: "The studio orders a piano that it cannot afford",
+    order: { customer: "studio", item: "piano", quantity: 1, dollars: 4000, patienceMs },
   },
   {
-    title: "Bob orders a lamp, and the bank answers too late",
-    order: { customer: "Bob", item: "lamp", quantity: 1, dollars: 40, patienceMs: 700 },
+    title: "The cafe orders a lamp, and the bank answers too late",
+    order: { customer: "cafe", item: "lamp", quantity: 1, dollars: 40, patienceMs: 700 },
     trouble: () => bank.hang(),
   },
   {
-    title: "Alice orders a kettle, and a handler fails halfway",
-    order: { customer: "Alice", item: "kettle", quantity: 1, dollars: 30, patienceMs },
+    title: "The hotel orders a kettle, and a handler fails halfway",
+    order: { customer: "hotel", item: "kettle", quantity: 1, dollars: 30, patienceMs },
     trouble: () => labelPrinter.jam(),
   },
 ];
