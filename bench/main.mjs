@@ -1,0 +1,36 @@
+import { writeFileSync } from "node:fs";
+import { startCluster } from "../test/support/cluster.ts";
+import { clutter } from "./suites/clutter.mjs";
+import { dialogs } from "./suites/dialogs.mjs";
+import { embedded } from "./suites/embedded.mjs";
+import { peers } from "./suites/peers.mjs";
+import { resources } from "./suites/resources.mjs";
+import { soak } from "./suites/soak.mjs";
+import { describeMachine } from "./support/machine.mjs";
+import { readCommandLine } from "./support/options.mjs";
+import { runSuite } from "./support/runner.mjs";
+
+const { options, plan } = readCommandLine([peers, dialogs, embedded, clutter, resources, soak]);
+const settings = { shared_buffers: "1GB", max_wal_size: "4GB", fsync: "on" };
+const cluster = options.url ? undefined : await startCluster({ settings });
+const url = options.url ?? cluster.superuserUrl;
+const saved = { cap: options.cap, scale: options.scale, suites: {} };
+
+try {
+  for (const { suite, trials } of plan) {
+    const node = suite.node?.() ?? process.execPath;
+    const repeat = options.repeat ?? suite.repeat ?? 3;
+    const machine = await describeMachine(node, url);
+    const { rows, failures } = await runSuite(trials, { ...options, url, node, repeat });
+    saved.suites[suite.name] = { machine, repeat, rows, failures };
+    if (options.json) writeFileSync(options.json, `${JSON.stringify(saved, null, 2)}\n`);
+
+    const method = `Median (min-max) of ${repeat}, at scale ${options.scale}.`;
+    const failed = failures.map((name) => `**FAILED: ${name}**`);
+    const parts = [`## ${suite.name}`, `${machine} ${method}`, ...suite.report(rows, options), ...failed];
+    console.log(`\n${parts.filter(Boolean).join("\n\n")}\n`);
+    if (failures.length > 0) process.exitCode = 1;
+  }
+} finally {
+  await cluster?.stop();
+}
