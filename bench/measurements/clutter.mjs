@@ -38,8 +38,8 @@ export async function condition(args) {
 
   // Or only the second set of rates would run on warm code.
   for (const mode of MODES) {
-    await rig.fill(Math.ceil(backlog / 10));
-    await read(mode, cap);
+    await rig.fill(backlog - (rig.ledger.issued - handled));
+    await read(mode, cap / 2);
   }
   await settle(rig.db);
   const plain = await measure("plain ", true);

@@ -65,7 +65,7 @@ export async function idle({ location, scale }) {
   const others = `pg_stat_activity
     where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()`;
   // Long enough for the connections of the start to be given back.
-  await sleep(15_000 * scale);
+  await sleep(15_000);
   const connectionsBefore = await count(observer, others);
   const start = seconds();
   const usage = process.cpuUsage();
