@@ -1,6 +1,6 @@
 import { installPeers, VERSIONS } from "../peers/install.mjs";
 import { DRAIN, LATENCY, ONE_PER_TRANSACTION } from "../peers/settings.mjs";
-import { CAPPED, cell, ratio, table, verdict } from "../support/markdown.mjs";
+import { CAPPED, cell, number, ratio, table, verdict } from "../support/markdown.mjs";
 
 const SHAPES = ["deep", "wide", "hot", "zipf"];
 const PEERS = { pgmq: "pgmq", "pg-boss": "pg-boss", "graphile-worker": "graphile-worker", DBOS: "dbos" };
@@ -90,7 +90,7 @@ function report(rows, { cap }) {
   ];
   return [
     table(["Messages a second", "Soda", ...ALL, "Lead over the best", "Target", "Met"], lines),
-    `${CAPPED} It is ${cap} s, and ${cap * ALONE_CAP_SHARE} s at one message per transaction. A capped rate on ` +
+    `${CAPPED} It is ${cap} s, and ${number(cap * ALONE_CAP_SHARE)} s at one message per transaction. A capped rate on ` +
       'hot or zipf flatters, because the easy keys go first. "once": a peer far from the best on a row runs ' +
       "only once. On zipf the peers use their settings for hot. In the caller's transaction, pgmq has NOTIFY " +
       "on, and both sides read in batches.",
