@@ -8,6 +8,8 @@ const ALL = Object.keys(PEERS);
 const ALONE = ["pgmq", "pg-boss"];
 // These rows never finish, and their rate is steady, so a shorter run says as much.
 const ALONE_CAP_SHARE = 0.4;
+// DBOS starts thousands of workflows before it finishes one, so a short run would understate it.
+const DBOS_WIDE_CAP_SHARE = 3;
 
 const soda = (row, run, handler, args) => ({
   row,
@@ -24,7 +26,11 @@ function drains(shape) {
   return [
     soda(`onBatch ${shape}`, run, "onBatch", { shape }),
     ...ALL.map((who) =>
-      peer(`onBatch ${shape}`, run, who, far[who], { shape, settings: DRAIN[PEERS[who]][shape] }),
+      peer(`onBatch ${shape}`, run, who, far[who], {
+        shape,
+        settings: DRAIN[PEERS[who]][shape],
+        capShare: who === "DBOS" && shape === "wide" ? DBOS_WIDE_CAP_SHARE : 1,
+      }),
     ),
     soda(`on ${shape}`, run, "on", { shape }),
     ...ALONE.map((who) =>
@@ -90,7 +96,7 @@ function report(rows, { cap }) {
   ];
   return [
     table(["Messages a second", "Soda", ...ALL, "Lead over the best", "Target", "Met"], lines),
-    `${CAPPED} It is ${cap} s, and ${number(cap * ALONE_CAP_SHARE)} s at one message per transaction. A capped rate on ` +
+    `${CAPPED} It is ${cap} s, ${number(cap * DBOS_WIDE_CAP_SHARE)} s for DBOS on wide, and ${number(cap * ALONE_CAP_SHARE)} s at one message per transaction. A capped rate on ` +
       'hot or zipf flatters, because the easy keys go first. "once": a peer far from the best on a row runs ' +
       "only once. On zipf the peers use their settings for hot. In the caller's transaction, pgmq has NOTIFY " +
       "on, and both sides read in batches.",
