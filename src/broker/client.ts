@@ -4,7 +4,7 @@ import { BEGIN } from "../database/session.js";
 import type { Contract, InitiatorTypes } from "../definitions/contract.js";
 import { type Duration, toMs } from "../definitions/duration.js";
 import type { BodyIn } from "../definitions/message-type.js";
-import type { Addressee, BodyAnd, ReplyTo } from "../definitions/messaging.js";
+import type { Addressee, BodyAnd, ReplyTo, TransactionOption } from "../definitions/messaging.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
@@ -28,6 +28,7 @@ import { Requests } from "./requests.js";
 import { type ScheduleOptions, schedule } from "./schedules.js";
 import { Scope } from "./scope.js";
 import { allIssued } from "./send-order.js";
+import { requestInTransaction } from "./sender.js";
 import { inTransaction, isScript, Transaction, Verbs } from "./transaction.js";
 import { waitFor } from "./wait-for.js";
 
@@ -71,16 +72,13 @@ export class Client extends Verbs {
   }
 
   /** A whole dialog: sends one message, waits for the reply, ends, and returns the reply's body. */
-  async request<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
+  override async request<Offered extends Contract, Type extends InitiatorTypes<Offered>>(
     to: Addressee<Offered>,
     type: Type,
     ...[body, options]: BodyAnd<Type, { timeout?: Duration }>
   ): Promise<ReplyTo<Offered, Type>> {
-    if (Scope.isInside(this.database) || (options && "tx" in options)) {
-      throw new SodaError("inside_transaction", "request() cannot be used inside a transaction", {
-        hint: "The message would leave only at commit. Begin a dialog, and handle its reply as a message.",
-      });
-    }
+    if (Scope.isInside(this.database) || (options as TransactionOption | undefined)?.tx !== undefined)
+      throw requestInTransaction();
     const timeoutMs = toMs(options?.timeout ?? "30s", "timeout");
     return (await this.#requests.request(to, type, body, timeoutMs)) as ReplyTo<Offered, Type>;
   }

@@ -61,7 +61,7 @@ export function issueMerged(to: Queryable, batch: readonly Posts[]): Promise<unk
   const runs: Posts[] = [];
   for (const { service, type, keys, wires } of batch) {
     const last = runs.at(-1);
-    if (last?.service === service && last.type === type) {
+    if (last && last.service === service && last.type === type) {
       last.keys.push(...keys);
       last.wires.push(...wires);
     } else runs.push({ service, type, keys: [...keys], wires: [...wires] });

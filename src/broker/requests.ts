@@ -51,7 +51,7 @@ export class Requests {
         throw error;
       });
     // Only now, since a timeout promises that the message is stored.
-    const timer = setTimeout(settle, Math.min(deadline - performance.now(), 2 ** 31 - 1));
+    const timer = setTimeout(settle, Math.min(Math.max(deadline - performance.now(), 0), 2 ** 31 - 1));
     if (!this.#collecting) void this.#collect();
     const answer = await answered;
     clearTimeout(timer);

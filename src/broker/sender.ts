@@ -26,11 +26,19 @@ export class Sender {
     return post(channelOf(options, this[CHANNEL]), to, type, posts, (stored) => stored > 0);
   }) as Poster["post"];
 
-  postMany: Poster["postMany"] = (to, type, posts, options) =>
-    post(channelOf(options, this[CHANNEL]), to, type, posts, (stored) => stored);
+  postMany: Poster["postMany"] = (to, type, posts, options) => {
+    const channel = channelOf(options, this[CHANNEL]);
+    if (!Array.isArray(posts) || !posts.every(Boolean)) return channel.track(Promise.reject(notPosts()));
+    return post(channel, to, type, posts, (stored) => stored);
+  };
 
   postLater: Poster["postLater"] = (to, type, body, options) =>
     postLater(channelOf(options, this[CHANNEL]), nameOf(to), type, body, options);
+
+  /** Only a broker can wait for a reply. This tells JavaScript so, and takes no arguments in TypeScript. */
+  request(..._: never[]): Promise<unknown> {
+    return this[CHANNEL].track(Promise.reject(requestInTransaction()));
+  }
 
   cancelPost(id: string, options?: TransactionOption): Promise<boolean> {
     const channel = channelOf(options, this[CHANNEL]);
@@ -38,6 +46,18 @@ export class Sender {
       scalar<boolean>(channel.query("select soda.cancel_post($1)", [id])),
     );
   }
+}
+
+export function requestInTransaction(): SodaError {
+  return new SodaError("inside_transaction", "request() cannot be used inside a transaction", {
+    hint: "The message would leave only at commit. Begin a dialog, and handle its reply as a message.",
+  });
+}
+
+function notPosts(): SodaError {
+  return new SodaError("invalid_argument", "that is not a list of posts", {
+    hint: "Pass an array of { key, body }.",
+  });
 }
 
 function post<T>(

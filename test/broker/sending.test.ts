@@ -144,3 +144,18 @@ test("a second transaction inside a first works on a server, and is refused at o
     engine === "embedded" ? { reason: { code: "inside_transaction" } } : { status: "fulfilled" };
   expect(outcome).toMatchObject([expected, expected, expected]);
 });
+
+test("mistakes that only JavaScript allows are rejected with a code", async () => {
+  const target = await inbox();
+  const broker = lab.admin;
+  const body = { n: 0 };
+  await expect(broker.post(undefined, Step, body)).rejects.toMatchObject({ code: "unknown_service" });
+  await expect(broker.postMany(target, Step, body)).rejects.toMatchObject({ code: "invalid_argument" });
+  await expect(broker.postMany(target, Step, [null])).rejects.toMatchObject({ code: "invalid_argument" });
+  await expect(broker.transaction((tx) => tx.request(target, Step, body))).rejects.toMatchObject({
+    code: "inside_transaction",
+  });
+  await expect(broker.request(target, Step, body, { tx: undefined, timeout: 0 })).rejects.toMatchObject({
+    code: "request_timeout",
+  });
+});
