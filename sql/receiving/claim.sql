@@ -1,5 +1,6 @@
 -- The runtime's receive: one group or, with `many`, a batch of them. It takes a reader's slot, and
 -- returns all that soda.put_back needs. `after_id` is a hint: where this process's last claim was.
+-- One row of nulls asks for a new transaction, and a claim with `after_group`.
 create or replace function soda.claim(queue text, top int, many boolean, after_group uuid, after_id bigint default null)
 returns setof soda.taken language plpgsql security definer as $$
 declare
@@ -35,6 +36,10 @@ begin
   if not many and after_group is null then
     taken := soda.take_next(q, starts, top, max_bytes);
     if taken is null then
+      return;
+    elsif cardinality(taken) = 1 and taken[1].id is null then
+      -- A group was locked in vain. To go on would keep it locked while another's handler runs.
+      return next m;
       return;
     end if;
   elsif many then

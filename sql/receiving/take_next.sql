@@ -1,6 +1,6 @@
 -- The usual case, in two statements: one of the next few messages after a start is in a free group,
--- and nothing stands in its way. Null if the queue is empty. Otherwise, if it takes nothing,
--- soda.next_group must search.
+-- and nothing stands in its way. Null if the queue is empty, and one null entry if the group that it
+-- locked had nothing to give. If it locks no group, soda.next_group must search.
 create or replace function soda.take_next(q soda.queue_head, starts bigint[], top int, max_bytes bigint)
 returns soda.taken[] language plpgsql as $$
 declare
@@ -8,6 +8,7 @@ declare
   start bigint;
   groups uuid[];
   streams uuid[];
+  taken soda.taken[];
 begin
   <<levels>>
   foreach level in array q.levels loop
@@ -25,7 +26,8 @@ begin
           continue when exists (select from soda.group_hold h where h.group_id = groups[i]);
         end if;
         if soda.try_lock_group(groups[i]) then
-          return soda.take(q, groups[i], streams[i:i], top, max_bytes);
+          taken := soda.take(q, groups[i], streams[i:i], top, max_bytes);
+          return case when cardinality(taken) > 0 then taken else '{null}' end;
         end if;
       end loop;
     end loop;

@@ -17,6 +17,8 @@ export class Scope {
   open = true;
   /** Set on the scope of a handler whose service has a `db`. */
   orm: OrmTransaction | undefined;
+  /** A statement met a deadlock or the like. A nested rollback clears that from the session, but not from here. */
+  metTransientFailure = false;
   readonly #unwatched = new Set<Watched<unknown>>();
   #controller: AbortController | undefined;
 
@@ -73,6 +75,7 @@ export class Scope {
     const result =
       mode === "script" ? this.session.script<Row>(sql) : this.session.call<Row>(sql, valueLists, mode);
     result.catch((error) => {
+      if (this.session.failure?.transient) this.metTransientFailure = true;
       // A value that cannot be sent never reached the server, which therefore has not aborted.
       if (this.open && sqlstateOf(error) === undefined && !(error instanceof SodaError)) {
         this.session.send("select soda.abort($1)", [

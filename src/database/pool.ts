@@ -18,13 +18,17 @@ export class Pool {
 
   constructor(
     private readonly engine: Engine,
-    max: number,
+    private readonly max: number,
     private readonly onTrouble: OnTrouble,
   ) {
     // One stays, since a new connection must compile the kernel's functions again.
     this.#pool = new pg.Pool({ Client: engine.Client, max, min: 1, allowExitOnIdle: true });
     // The pool drops an idle connection that fails, and the next caller gets a new one.
     this.#pool.on("error", () => {});
+  }
+
+  get free(): number {
+    return this.max - this.#lent.size;
   }
 
   get hasWaiters(): boolean {

@@ -10,11 +10,18 @@ const DEFAULT_READERS = 8;
 /** Batches are large, so a few keep both this process and the server busy. */
 const DEFAULT_BATCH_READERS = 3;
 
+/** The connections that relief for stuck groups leaves to other queues. */
+const RESERVED_CONNECTIONS = 8;
+
+const SURVEY = `
+  select s.*, (select q.max_readers from soda.queues q where q.queue_id = s.id) as max_readers from soda.survey($1) s`;
+
 interface SurveyedQueue {
   id: number;
   name: string;
   services: string[];
   ready: boolean;
+  max_readers: number | null;
   procedure_readers: number | null;
   wait_ms: number | null;
 }
@@ -27,7 +34,7 @@ interface Posting {
 
 /** Keeps a crew on each queue that has handlers in this process, or an activated procedure. */
 export class Activator {
-  readonly #started = new Map<string, { service: Service; readers: number }>();
+  readonly #started = new Map<string, { service: Service; readers: number | undefined }>();
   readonly #postings = new Map<number, Posting>();
 
   constructor(
@@ -39,15 +46,14 @@ export class Activator {
     return [...this.#started.keys()];
   }
 
-  add(service: Service, readers = service.onBatch ? DEFAULT_BATCH_READERS : DEFAULT_READERS): void {
+  add(service: Service, readers: number | undefined): void {
     this.#started.set(service.name, { service, readers });
   }
 
   /** Follows changes to the catalog, and wakes the crews that have work. Says whether any has, and when a rate limit next eases. */
   async survey(): Promise<{ ready: boolean; waitMs: number }> {
-    const { rows } = await this.shared.database.upkeep.query<SurveyedQueue>("select * from soda.survey($1)", [
-      this.serviceNames,
-    ]);
+    const { database } = this.shared;
+    const { rows } = await database.upkeep.query<SurveyedQueue>(SURVEY, [this.serviceNames]);
     if (this.shared.supervisor.stopping) return { ready: false, waitMs: Infinity };
     for (const crew of this.#crews()) crew.max = 0;
     for (const queue of rows) {
@@ -55,7 +61,15 @@ export class Activator {
       const started = queue.services.flatMap((name) => this.#started.get(name) ?? []);
       services.clear();
       for (const { service } of started) services.set(service.name, service);
-      handlers.max = Math.max(0, ...started.map(({ readers }) => readers));
+      handlers.max = Math.max(
+        0,
+        ...started.map(({ service, readers }) => readers ?? defaultReaders(service, queue)),
+      );
+      // A number that somebody chose is a limit. The default is only a guess.
+      handlers.elastic =
+        queue.max_readers === null &&
+        started.every(({ readers }) => readers === undefined) &&
+        database.readers.free > RESERVED_CONNECTIONS;
       procedure.max = queue.procedure_readers ?? 0;
       for (const crew of [handlers, procedure]) {
         if (queue.ready) crew.wake();
@@ -102,4 +116,8 @@ export class Activator {
     this.#postings.set(id, posting);
     return posting;
   }
+}
+
+function defaultReaders(service: Service, queue: SurveyedQueue): number {
+  return queue.max_readers ?? (service.onBatch ? DEFAULT_BATCH_READERS : DEFAULT_READERS);
 }

@@ -35,7 +35,12 @@ export async function attempt(
   } catch (error) {
     if (session.busy) await supervisor.interrupt(session, scope.signal.aborted);
     if (session.broken) throw session.failure?.error ?? error;
-    const failure = Failure.of(error, session, supervisor);
+    const failure = Failure.of(
+      error,
+      session,
+      supervisor,
+      scope.metTransientFailure && !scope.signal.aborted,
+    );
     forget();
     // The handler may have changed a state in place.
     effects.states.clear();

@@ -8,7 +8,10 @@ import type { Service } from "../definitions/service.js";
 import { Host } from "./host.js";
 
 export interface StartOptions {
-  /** The most readers each queue gets in this process. A queue's `maxReaders` caps all processes together. */
+  /**
+   * The most readers each queue gets in this process. A queue's `maxReaders` caps all processes together,
+   * and is the default. With neither, a queue gets 8 (3 for `onBatch`), and more while those are all stuck.
+   */
   readers?: number | undefined;
 }
 

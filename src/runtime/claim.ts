@@ -94,6 +94,11 @@ export class Claimer {
   }
 }
 
+/** The claim locked a group that had nothing to give, and only the end of the transaction frees it. */
+export function wasInVain(rows: readonly Row[]): boolean {
+  return rows[0]?.[0] === null;
+}
+
 async function rowsOf(session: Session, sql: string, values: unknown[]): Promise<Row[]> {
   return (await session.call<Row>(sql, [values], "raw")).rows;
 }

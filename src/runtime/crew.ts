@@ -3,6 +3,9 @@ import { hasCode } from "../database/translate-error.js";
 import { describeError } from "../errors.js";
 import type { Log } from "../log.js";
 
+/** Readers that have all been in their handlers for this long are holding up the other groups. */
+const STUCK_MS = 500;
+
 /** How a reader tells its crew what it finds. */
 export interface Progress {
   /** It is about to look for work. */
@@ -14,6 +17,8 @@ export interface Progress {
 /** The readers of one queue in this process. They grow with the work, and each leaves when it finds none. */
 export class Crew {
   max = 0;
+  /** Whether it may exceed `max` while every reader is stuck. */
+  elastic = false;
   /** How many searches have found work. */
   found = 0;
   readonly #readers = new Set<Promise<void>>();
@@ -22,6 +27,7 @@ export class Crew {
   /** Rung since the last search began, which may have been too early to see the message. */
   #rung = false;
   #lastMiss = 0;
+  #lastFind = 0;
   #growth: NodeJS.Timeout | undefined;
   #stopped = false;
   #pausedUntil = 0;
@@ -37,7 +43,7 @@ export class Crew {
 
   wake(): void {
     this.#rung = true;
-    const hasRoom = this.#searching === 0 && this.#readers.size < this.max;
+    const hasRoom = this.#searching === 0 && (this.#readers.size < this.max || this.#needsRelief());
     if (hasRoom && !this.#stopped && performance.now() >= this.#pausedUntil) this.#hire();
   }
 
@@ -55,6 +61,10 @@ export class Crew {
 
   async idle(): Promise<void> {
     while (this.#readers.size > 0) await Promise.all(this.#readers);
+  }
+
+  #needsRelief(): boolean {
+    return this.elastic && this.max > 0 && performance.now() - this.#lastFind > STUCK_MS;
   }
 
   #hire(): void {
@@ -93,6 +103,7 @@ export class Crew {
   /** Adds a reader if the work outlasts a moment. One that has just found nothing waits longer. */
   #found(): void {
     this.found++;
+    this.#lastFind = performance.now();
     this.doorbell.found();
     if (this.#growth || this.#readers.size >= this.max) return;
     this.#growth = setTimeout(

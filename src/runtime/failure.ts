@@ -13,12 +13,12 @@ export class Failure {
     readonly delayMs?: number,
   ) {}
 
-  static of(error: unknown, session: Session, supervisor: Supervisor): Failure {
+  static of(error: unknown, session: Session, supervisor: Supervisor, transient = false): Failure {
     if (error instanceof Failure) return error;
     const verdict = verdictOf(error);
     if (verdict === "permanent") return new Failure(error, verdict);
     if (verdict) return new Failure(error, "postponed", verdict.retryAfterMs);
-    const excused = session.failure?.transient || error === supervisor.shutdown;
+    const excused = transient || session.failure?.transient || error === supervisor.shutdown;
     return new Failure(error ?? String(error), excused ? "excused" : "failed");
   }
 }

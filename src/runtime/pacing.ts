@@ -20,15 +20,24 @@ export class Pacing {
   readonly #hadMore = new Set<string>();
   #lastGroup = FIRST_GROUP;
   #walkUntil = 0;
+  #walkOnce = false;
 
   plan(many: boolean): Plan {
     const now = performance.now();
     const top = Math.min(this.#limit, many ? MAX_PER_BATCH : MAX_PER_GROUP);
-    if (now < this.#walkUntil) return { top, many, afterGroup: this.#lastGroup, afterId: undefined };
+    if (this.#walkOnce || now < this.#walkUntil) {
+      this.#walkOnce = false;
+      return { top, many, afterGroup: this.#lastGroup, afterId: undefined };
+    }
     const afterId = this.#lastId;
     // Batches that set out together would otherwise all try the same messages.
     if (many && afterId !== undefined) this.#lastId = String(BigInt(afterId) + BigInt(top));
     return { top, many, afterGroup: undefined, afterId };
+  }
+
+  /** The next claim goes by group, a search that passes over what is not ready. */
+  walkOnce(): void {
+    this.#walkOnce = true;
   }
 
   /** The next claim starts where this one left off, past what is being handled or has been deleted. */

@@ -1,6 +1,7 @@
 import type { Session } from "../database/session.js";
 import { beginGuarded } from "../database/stall-guard.js";
 import { SAVEPOINT } from "./attempt.js";
+import { wasInVain } from "./claim.js";
 import type { Progress } from "./crew.js";
 import { fetchCurrentState } from "./dispatch.js";
 import type { Pacing } from "./pacing.js";
@@ -47,7 +48,9 @@ async function takeTurns(
       turn.prefetched?.catch(() => {});
       session.takePrelude();
     }
-    const [, rows] = await Promise.all([committed, claim]);
+    const [, answer] = await Promise.all([committed, claim]);
+    const inVain = wasInVain(answer);
+    const rows = inVain ? [] : answer;
     const started = performance.now();
 
     // A broken state query fails again for the handler, where a message can be blamed.
@@ -56,9 +59,10 @@ async function takeTurns(
       await session.query(`rollback to ${SAVEPOINT}`);
     }
 
-    const again = progress.searched(rows.length > 0);
+    const again = inVain || progress.searched(rows.length > 0);
     const messages = await claimer.named(session, rows);
-    pacing.claimed(plan, messages);
+    if (inVain) pacing.walkOnce();
+    else pacing.claimed(plan, messages);
     if (rows.length > 0) {
       const solo = await turn.run(messages);
       pacing.fit(messages.length, turn.handled, turn.outOfTime);

@@ -161,3 +161,60 @@ test("handlers run at READ COMMITTED whatever the database's default is", async 
   expect(await broker.request(worker, Step, { n: 1 })).toEqual({ n: 1 });
   expect(levels).toEqual(["read committed"]);
 });
+
+test("ACT-3: without `readers`, one process grows to the queue's maximum", async () => {
+  const { worker, counts, release } = counting({ maxReaders: 12 });
+  await (await lab.connect()).start([worker]);
+  await lab.admin.postMany(worker, Step, steps(20, String));
+  await eventually(() => counts.running, 10_000).toBe(12);
+  release();
+  await journal.drained(worker.name);
+  expect(counts.most).toBe(12);
+});
+
+test("stuck groups do not use up the default readers, but leave connections for other queues", async () => {
+  const { worker, counts, release } = counting();
+  await (await lab.connect({ readerConnections: 18 })).start([worker]);
+  await lab.admin.postMany(worker, Step, steps(20, String));
+  await eventually(() => counts.running, 10_000).toBe(10);
+  await sleep(1_200);
+  expect(counts.most).toBe(10);
+  release();
+  await journal.drained(worker.name);
+});
+
+test("a slow handler does not keep the lock of a group that its claim tried in vain", async () => {
+  const { worker, counts, release } = counting();
+  await lab.admin.deploy([worker]);
+  // The second waits behind the first, which no host has checked yet.
+  await lab.rows(`select soda.post($1, 'tried', 'Step', '{"n": 0}')`, worker.name);
+  await lab.admin.post(worker, Step, { n: 1 }, { key: "tried" });
+  await lab.admin.post(worker, Step, { n: 2 }, { key: "slow" });
+  await (await lab.connect()).start([worker]);
+  await eventually(() => counts.running, 10_000).toBe(2);
+  release();
+  await journal.drained(worker.name);
+});
+
+test("a deadlock costs no attempt, although a nested transaction has rolled back since", async () => {
+  const attempts: number[] = [];
+  const worker = service(unique("worker"), {
+    contracts: [Steps],
+    retry: { delay: 5 },
+    on: {
+      async Step(_, ctx) {
+        if (attempts.push(ctx.attempt) > 2) return;
+        await ctx.query("savepoint nested");
+        const failing = attempts.length === 1 ? "deadlock_detected" : "division_by_zero";
+        await ctx.query(`do $$ begin raise ${failing}; end $$`).catch(async () => {
+          await ctx.query("rollback to nested");
+          throw new Error("as an ORM words it");
+        });
+      },
+    },
+  });
+  await (await lab.connect()).start([worker]);
+  await lab.admin.post(worker, Step, { n: 0 });
+  await journal.drained(worker.name);
+  expect(attempts).toEqual([1, 1, 2]);
+});
