@@ -45,7 +45,7 @@ export type { Broker, StartOptions } from "./runtime/broker.js";
 export interface ConnectOptions extends Location {
   /** False only checks the schema, and leaves installing or upgrading it to `soda migrate`. */
   migrate?: boolean | undefined;
-  /** The most connections for this process's own calls. */
+  /** The most connections for this process's own calls. Calls on the broker inside `transaction` get as many again. */
   connections?: number | undefined;
   /** The most connections for all of this process's readers together. */
   readerConnections?: number | undefined;

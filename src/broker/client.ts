@@ -32,17 +32,22 @@ import { requestInTransaction } from "./sender.js";
 import { inTransaction, isScript, Transaction, Verbs } from "./transaction.js";
 import { waitFor } from "./wait-for.js";
 
+type Mergers = readonly [clients: Merger<Posts>, nested: Merger<Posts>];
+
 /** A connection to a broker: everything but running handlers. */
 export class Client extends Verbs {
   protected readonly listener: Listener;
   protected closing = false;
-  readonly #merger: Merger<Posts>;
+  readonly #mergers: Mergers;
   readonly #requests: Requests;
 
   constructor(protected readonly database: Database) {
-    const merger = new Merger(database.clients, issueMerged);
-    super(ownTransactions(database, merger));
-    this.#merger = merger;
+    const mergers = [
+      new Merger(database.clients, issueMerged),
+      new Merger(database.nested, issueMerged),
+    ] as const;
+    super(ownTransactions(database, mergers));
+    this.#mergers = mergers;
     this.listener = new Listener(database);
     this.#requests = new Requests(database.clients, this.listener);
   }
@@ -54,13 +59,15 @@ export class Client extends Verbs {
   /** Creates or extends the definitions that the services need. Returns what it changed. */
   async deploy(services: readonly Service[], options: DeployOptions = {}): Promise<string[]> {
     refuseSecondTransaction(this.database);
-    return this.database.clients.use((session) => deploy(session, services, options, this.database.log));
+    return Scope.poolFor(this.database).use((session) =>
+      deploy(session, services, options, this.database.log),
+    );
   }
 
   /** Runs SQL as its own transaction. Without values, the text may hold several statements. */
   async query<Row = AnyRow>(sql: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
     refuseSecondTransaction(this.database);
-    return this.database.clients.use((session) =>
+    return Scope.poolFor(this.database).use((session) =>
       isScript(sql, values) ? session.script<Row>(sql) : session.call<Row>(sql, [values ?? []], "unnamed"),
     );
   }
@@ -148,25 +155,25 @@ export class Client extends Verbs {
   /** The queues, the hosts, and every reason that something waits. */
   async status(): Promise<Status> {
     refuseSecondTransaction(this.database);
-    return status(this.database.clients);
+    return status(Scope.poolFor(this.database));
   }
 
   /** The first messages of a queue. It locks and removes nothing. */
   async peek(queue: string, options: PeekOptions = {}): Promise<PeekedMessage[]> {
     refuseSecondTransaction(this.database);
-    return peek(this.database.clients, queue, options);
+    return peek(Scope.poolFor(this.database), queue, options);
   }
 
   /** Gives each selected group's failed message a fresh set of attempts, in its old place. */
   async retry(selector: GroupSelector): Promise<ResolvedGroup[]> {
     refuseSecondTransaction(this.database);
-    return resolve(this.database.clients, "retry", selector);
+    return resolve(Scope.poolFor(this.database), "retry", selector);
   }
 
   /** Moves each selected group's failed message to `soda.discarded_messages`, and lets the rest go on. */
   async discard(selector: GroupSelector): Promise<ResolvedGroup[]> {
     refuseSecondTransaction(this.database);
-    return resolve(this.database.clients, "discard", selector);
+    return resolve(Scope.poolFor(this.database), "discard", selector);
   }
 
   /** Wraps a wait for messages, which may depend on timers or schema checks. */
@@ -177,22 +184,28 @@ export class Client extends Verbs {
   protected async disconnect(graceMs: number): Promise<void> {
     this.closing = true;
     await allIssued(this[CHANNEL]);
-    await Promise.all([this.#merger.drained(), this.#requests.close(), this.listener.close()]);
+    await Promise.all([
+      ...this.#mergers.map((merger) => merger.drained()),
+      this.#requests.close(),
+      this.listener.close(),
+    ]);
     await this.database.close(graceMs);
   }
 }
 
 /** The channel on which each verb is a transaction of its own. */
-function ownTransactions(database: Database, merger: Merger<Posts>): Channel {
+function ownTransactions(database: Database, [clients, nested]: Mergers): Channel {
   return {
     track: (verb) => verb,
     admit: () => refuseSecondTransaction(database),
-    query: (sql, values) => database.clients.query(sql, values),
+    query: (sql, values) => Scope.poolFor(database).query(sql, values),
     post(posts) {
+      const pool = Scope.poolFor(database);
+      const merger = pool === database.clients ? clients : nested;
       // An idempotency key can wait for another transaction, and must not take other posts with it.
       if (posts.wires.length === 1 && !posts.idempotencyKeys)
         return merger.add(posts, posts.wires[0]?.length ?? 0).then(() => 1);
-      return database.clients.use(async (session) => {
+      return pool.use(async (session) => {
         session.send(BEGIN);
         const [stored] = await Promise.all([issuePosts(session, posts), session.query("commit")]);
         return stored;

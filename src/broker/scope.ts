@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { Database } from "../database/database.js";
 import type { Call } from "../database/flight.js";
 import type { OrmTransaction } from "../database/orm/orm-transaction.js";
+import type { Pool } from "../database/pool.js";
 import type { Session } from "../database/session.js";
 import { sqlstateOf } from "../database/translate-error.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
@@ -25,6 +26,8 @@ export class Scope {
   constructor(
     readonly database: Database,
     readonly session: Session,
+    /** Its session is one of the clients'. */
+    private readonly holdsClient = false,
   ) {}
 
   /** The scope that the running code was called from, which may have ended since. */
@@ -36,6 +39,11 @@ export class Scope {
   static isInside(database: Database): boolean {
     const scope = current.getStore();
     return scope?.open === true && scope.database === database;
+  }
+
+  /** Where the running code gets a connection without waiting for the one it holds. */
+  static poolFor(database: Database): Pool {
+    return current.getStore()?.holdsClient && Scope.isInside(database) ? database.nested : database.clients;
   }
 
   get signal(): AbortSignal {

@@ -66,9 +66,10 @@ export function isScript(sql: string, values: readonly unknown[] | undefined): b
 
 /** Commits if `work` succeeds, and rolls back if it throws. */
 export function inTransaction<T>(database: Database, work: (scope: Scope) => T): Promise<Awaited<T>> {
-  return database.clients.use(async (session): Promise<Awaited<T>> => {
+  const pool = Scope.poolFor(database);
+  return pool.use(async (session): Promise<Awaited<T>> => {
     await session.query(BEGIN);
-    const scope = new Scope(database, session);
+    const scope = new Scope(database, session, pool === database.clients);
     const result = await scope.run(() => work(scope));
     // COMMIT of an aborted transaction answers ROLLBACK, with no error.
     if ((await session.query("commit")).command !== "COMMIT") {

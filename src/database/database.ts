@@ -7,6 +7,8 @@ import { Session } from "./session.js";
 export class Database {
   /** For the application's own calls. */
   readonly clients: Pool;
+  /** For calls made inside the clients' transactions, which could otherwise all wait for one another. */
+  readonly nested: Pool;
   /** Apart from the clients, so that a handler that waits for a client connection always gets one. */
   readonly readers: Pool;
   /** Apart from both, so that timers fire however busy they are. */
@@ -30,6 +32,7 @@ export class Database {
     };
     const pool = (max: number) => new Pool(engine, max, onTrouble);
     this.clients = pool(this.singleSession ? 1 : limits.connections);
+    this.nested = this.singleSession ? this.clients : pool(limits.connections);
     this.readers = this.singleSession ? this.clients : pool(limits.readerConnections);
     this.upkeep = this.singleSession ? this.clients : pool(1);
   }
@@ -56,7 +59,7 @@ export class Database {
 
   /** Lets work in progress finish, for up to `graceMs`. */
   async close(graceMs: number): Promise<void> {
-    const pools = [...new Set([this.clients, this.readers, this.upkeep])];
+    const pools = [...new Set([this.clients, this.nested, this.readers, this.upkeep])];
     let timer: NodeJS.Timeout | undefined;
     await Promise.race([
       Promise.all(pools.map((pool) => pool.close())),
@@ -71,7 +74,7 @@ export class Database {
   }
 
   #sever(): void {
-    for (const pool of [this.clients, this.readers, this.upkeep]) pool.sever();
+    for (const pool of [this.clients, this.nested, this.readers, this.upkeep]) pool.sever();
     this.engine.sever();
   }
 }

@@ -2,7 +2,7 @@ import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { service } from "../../dist/index.js";
 import { Step, Steps, steps } from "../support/definitions.js";
-import { unique, useLab } from "../support/lab.js";
+import { eventually, unique, useLab } from "../support/lab.js";
 
 const lab = useLab();
 
@@ -40,4 +40,25 @@ test("DLG-1: verbs join the transaction of the caller's own pg client", async ()
   await expect(lab.admin.post(target, Step, { n: 0 }, { tx: pool })).rejects.toMatchObject({
     code: "invalid_argument",
   });
+});
+
+test("transactions that hold every connection can still call the broker itself", async () => {
+  const broker = await lab.connect({ connections: 2 });
+  const target = service(unique("inbox"), { contracts: [Steps] });
+  await broker.deploy([target]);
+  let finished = 0;
+  for (let n = 0; n < 6; n++) {
+    broker
+      .transaction(async () => {
+        await broker.post(target, Step, { n });
+        await broker.postMany(target, Step, [{ body: { n } }, { body: { n } }]);
+        await broker.query("select 1");
+        await broker.transaction((tx) => tx.query("select 1"));
+      })
+      .then(
+        () => finished++,
+        () => {},
+      );
+  }
+  await eventually(() => finished, 5_000).toBe(6);
 });
