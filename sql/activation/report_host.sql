@@ -2,6 +2,9 @@
 create or replace function soda.report_host(id uuid, name text, services text[])
 returns void language plpgsql security definer as $$
 begin
+  if not soda.is_owner() then
+    perform soda.authorize_service(s.id) from soda.service s where s.name = any($3);
+  end if;
   if services is not null then
     insert into soda.host (id, name, services) values ($1, $2, $3)
     on conflict on constraint host_pkey do update set services = excluded.services, seen_at = clock_timestamp();

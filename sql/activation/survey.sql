@@ -11,7 +11,7 @@ begin
   select q.id, q.name::text, coalesce(w.services, '{}'), q.disabled_at is null and soda.first_ready_id(h) is not null,
     case when q.activation and q.procedure is not null then coalesce(q.max_readers, 1) end,
     case when q.rate_limit is not null then (
-      select least(ceil(extract(epoch from t.free_at - clock_timestamp()) * 1000), 60000)::int from soda.rate_token t
+      select least(ceil(extract(epoch from t.free_at - clock_timestamp()) * 1000), 2000000000)::int from soda.rate_token t
       where t.queue_id = q.id and t.free_at > statement_timestamp() order by t.free_at limit 1)
     end
   from (

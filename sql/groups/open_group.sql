@@ -18,6 +18,11 @@ begin
   loop
     select g.service_id into owner_id from soda.conversation_group g where g.id = group_id for no key update;
     exit when found;
+    -- A post's group id is no secret, and whoever makes its row sets the state that its handler reads.
+    if not soda.is_owner() and soda.is_post_group(group_id) and not soda.is_own_post_group(group_id, service.id, group_key) then
+      raise exception 'conversation group % is not that of a key of service "%"', group_id, service.name
+        using errcode = 'SB050', hint = 'Pass the group''s key too.';
+    end if;
     insert into soda.conversation_group (id, service_id, key) values (group_id, service.id, group_key)
     on conflict do nothing;
     if found then

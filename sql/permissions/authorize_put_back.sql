@@ -8,7 +8,7 @@ begin
     coalesce((select e.service_id = m.service_id from soda.endpoint e where e.handle = m.handle), true)
     and coalesce(
       (select g.service_id = m.service_id from soda.conversation_group g where g.id = m.group_id),
-      m.group_id in (soda.key_group(m.service_id, m.key), soda.lone_group(m.id)))
+      soda.is_own_post_group(m.group_id, m.service_id, m.key))
   ) is not true then
     raise exception 'message % is not one that this role received', m.id
       using errcode = 'SB050', hint = 'Put back only what soda.claim returned.';

@@ -22,7 +22,7 @@ begin
   insert into soda.message (id, sequence, enqueued_at, group_id, handle, queue_id, service_id, contract_id,
     message_type_id, priority, validation, hold, key, body)
   select m.id, first_sequence + m.position - 1, enqueued_at,
-    coalesce(group_id, soda.key_group(service.id, m.key), soda.lone_group(m.id)),
+    coalesce(group_id, soda.key_group(service.id, m.key), soda.lone_group(service.id, m.id)),
     handle, service.queue_id, service.id, contract_id, message_type.id, priority, validation, hold, m.key, m.body
   from (
     select nextval('soda.message_id') as id, u.* from unnest(bodies, keys) with ordinality u (body, key, position)

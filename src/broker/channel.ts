@@ -24,7 +24,8 @@ export interface Channel extends Queryable {
 export const CHANNEL = Symbol("channel");
 
 /** The channel that `options.tx` names, if it names one. */
-export function channelOf({ tx }: TransactionOption = {}, otherwise: Channel): Channel {
+export function channelOf(options: TransactionOption | undefined, otherwise: Channel): Channel {
+  const tx = options?.tx;
   if (tx === undefined) return otherwise;
   const own = (tx as { [CHANNEL]?: Channel } | null)?.[CHANNEL];
   // A broker has a channel too, on which each verb commits by itself.

@@ -19,6 +19,8 @@ export class Doorbell {
   #timer: NodeJS.Timeout | undefined;
   #lastRing = 0;
   #closeRings = 0;
+  /** Looks again on behalf of every resting queue at once, which is cheaper than ringing each. */
+  #survey: (() => void) | undefined;
 
   constructor(
     private readonly queueId: number,
@@ -39,11 +41,15 @@ export class Doorbell {
 
   /** A receiver found nothing, and waits to be rung. */
   missed(): void {
-    if (this.#state !== "off" || this.#timer) return;
-    if (this.#pollsLeft > 1) {
-      this.#pollsLeft--;
-      this.#pollAfter(1);
-    } else void this.#arm();
+    this.#survey = undefined;
+    this.#sleep();
+  }
+
+  /** The host's survey found nothing. Until a receiver has looked, `survey` stands in for a ring. */
+  rest(survey: () => void): void {
+    if (this.#state !== "off" || (this.#timer && this.#pollMs < SLOWEST_POLL_MS)) return;
+    this.#survey = survey;
+    this.#sleep();
   }
 
   notified(): void {
@@ -72,6 +78,19 @@ export class Doorbell {
     clearTimeout(this.#timer);
   }
 
+  #sleep(): void {
+    if (this.#state !== "off" || this.#timer) return;
+    if (this.#pollsLeft > 1) {
+      this.#pollsLeft--;
+      this.#pollAfter(1);
+    } else void this.#arm();
+  }
+
+  #lookAgain(): void {
+    if (this.#survey) this.#survey();
+    else this.ring();
+  }
+
   async #arm(): Promise<void> {
     this.#state = "arming";
     this.#pollsLeft = 0;
@@ -84,7 +103,7 @@ export class Doorbell {
       if (state === "held" || state === "shared") {
         this.#state = state;
         // A message may have committed between the miss and the lock.
-        this.ring();
+        this.#lookAgain();
         return;
       }
     } catch {
@@ -107,7 +126,7 @@ export class Doorbell {
     if (this.#receivers.size === 0) return;
     this.#timer = setTimeout(() => {
       this.#timer = undefined;
-      this.ring();
+      this.#lookAgain();
     }, ms);
   }
 

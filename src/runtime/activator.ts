@@ -40,6 +40,7 @@ export class Activator {
   constructor(
     private readonly shared: Omit<Station, "queue" | "services">,
     private readonly listener: Listener,
+    private readonly surveySoon: () => void,
   ) {}
 
   get serviceNames(): string[] {
@@ -73,7 +74,7 @@ export class Activator {
       procedure.max = queue.procedure_readers ?? 0;
       for (const crew of [handlers, procedure]) {
         if (queue.ready) crew.wake();
-        else if (crew.max > 0) crew.rest();
+        else if (crew.max > 0) crew.rest(this.surveySoon);
       }
     }
     const waiting = rows.filter(({ ready }) => ready);

@@ -48,8 +48,8 @@ export class Crew {
   }
 
   /** Sleeps with the doorbell armed, without having looked. */
-  rest(): void {
-    if (this.#readers.size === 0) this.doorbell.missed();
+  rest(survey: () => void): void {
+    if (this.#readers.size === 0) this.doorbell.rest(survey);
   }
 
   async stop(): Promise<void> {

@@ -23,8 +23,11 @@ const HEARTBEAT_MS = 5_000;
 /** How long past its grace a shutdown waits for the database. */
 const PATIENCE_MS = 5_000;
 
+// One statement for all that needs a frequent look, since an idle host should cost next to nothing.
 const FIRE_TIMERS = `
-  select (extract(epoch from soda.fire_timers()) * 1000)::text as due_ms, exists (select from soda.due_schedules()) as schedules`;
+  select (extract(epoch from soda.fire_timers()) * 1000)::text as due_ms,
+    exists (select from soda.due_schedules()) as schedules,
+    exists (select from soda.unchecked_messages(0, 0) where $1) as unchecked`;
 
 /** The background work of a process: readers, timers, schema checks and upkeep. */
 export class Host {
@@ -71,6 +74,7 @@ export class Host {
     this.#activator = new Activator(
       { database, supervisor, leases: this.#leases, claimer: new Claimer(), expectTimers },
       listener,
+      () => this.#survey.runSoon(),
     );
     this.#checker = new SchemaChecker(database);
     listener.onSignal = (signal) => (signal === "unchecked" ? this.#checks : this.#survey).runSoon();
@@ -131,7 +135,9 @@ export class Host {
       session.send(BEGIN);
       // First, so that a host that was held up does not end its own leases.
       this.#leases.renew(session);
-      const [{ rows }] = await Promise.all([session.query(FIRE_TIMERS), session.query("commit")]);
+      const looked = session.query(FIRE_TIMERS, [this.#checkDelayMs >= POLL_MS]);
+      const [{ rows }] = await Promise.all([looked, session.query("commit")]);
+      if (rows[0].unchecked) this.#checks.runSoon();
       if (rows[0].schedules && (await runSchedules(session))) return 0;
       return Math.ceil(Number(rows[0].due_ms ?? Infinity));
     });
@@ -147,12 +153,13 @@ export class Host {
   async #check(): Promise<number> {
     const any = await this.#checker.pass(() => this.#supervisor.stopping);
     this.#checkDelayMs = any ? 2 : Math.min(this.#checkDelayMs * 2, POLL_MS);
-    return this.#checkDelayMs;
+    // Once traffic has stopped, the timers' statement keeps watch.
+    return this.#checkDelayMs < POLL_MS ? this.#checkDelayMs : HEARTBEAT_MS;
   }
 
   async #keepUp(): Promise<number> {
     this.#sweptTo = await scalar(this.database.upkeep.query("select soda.upkeep($1)", [this.#sweptTo]));
-    return 2 * POLL_MS;
+    return IDLE_POLL_MS;
   }
 
   async #endStalled(): Promise<number> {

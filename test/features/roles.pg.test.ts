@@ -111,6 +111,19 @@ test("PRM-1, PRM-2: a grant on one service and queue opens nothing of another", 
   for (const call of attempts(other)) {
     expect([call, await role.rows(`select ${call}`).catch((error) => error.code)]).toEqual([call, "SB050"]);
   }
+  // Nor can it lay state in wait for the other's keys and lone posts, under its own name.
+  await lab.rows("select soda.post($1, null)", other.name);
+  const lone = await lab.value(
+    "select conversation_group_id from soda.messages where service_name = $1 and message_key is null",
+    other.name,
+  );
+  for (const sql of [
+    `select soda.set_group_state('${own.name}', soda.group_of_key('${other.name}', 'd'), '1')`,
+    `select soda.set_group_state('${own.name}', '${lone}', '1')`,
+    `select soda.report_host(gen_random_uuid(), 'pretender', '{${other.name}}')`,
+  ]) {
+    await expect(role.rows(sql)).rejects.toMatchObject({ code: "SB050" });
+  }
   for (const call of attempts(own)) await role.rows(`select ${call}`);
   for (const sql of [
     "select from soda.message",
@@ -151,7 +164,11 @@ test("a sender and a host run on their own grants, held through a group role, an
 
   const [client, server] = [await lab.connect({ url: sender.url }), await lab.connect({ url: host.url })];
   await server.start([worker]);
-  await client.postMany(worker, Step, steps(2));
+  await client.postMany(
+    worker,
+    Step,
+    steps(3, (n) => (n < 2 ? "k" : undefined)),
+  );
   await sender.rows(`select soda.post($1, 'k', 'Step', '{"n": 2}')`, name);
   expect(await client.request(worker, Step, { n: 9 })).toEqual({ n: 9 });
   await eventually(() => journal.read(name, "k")).toEqual([0, 1, 2]);
