@@ -10,41 +10,38 @@ create or replace function soda.lock_ready(
 declare
   level smallint;
   start bigint;
-  cursor_group uuid;
   seen uuid[];
+  before uuid[];
   locked uuid[];
+  done text;
 begin
   <<levels>>
   foreach level in array q.levels loop
-    cursor_group := after_group;
-    for lap in 1 .. 2 loop
-      while cursor_group is not null loop
-        seen := soda.scan(q, level, cursor_group, size, q.floor_id);
-        locked := soda.lock_free(q, seen, max_groups, skip);
-        if locked is not null then
-          return locked;
-        end if;
-        cursor_group := seen[size];
-      end loop;
-      exit when lap = 2;
+    locked := soda.lock_after(q, level, after_group, size, max_groups, skip);
+    exit when locked is not null;
 
-      foreach start in array starts loop
+    foreach start in array starts loop
+      before := null;
+      loop
         seen := soda.scan(q, level, null, size, start);
-        loop
-          locked := soda.lock_free(q, seen, max_groups, skip);
-          if locked is not null then
-            return locked;
-          end if;
-          continue levels when start = q.floor_id and cardinality(seen) < size;
-          exit when not q.has_holds;
-          -- Setting held messages aside may have cleared this place.
-          locked := seen;
-          seen := soda.scan(q, level, null, size, start);
-          exit when seen = locked;
-        end loop;
+        exit when seen = before;
+        locked := soda.lock_free(q, seen, max_groups, skip);
+        exit levels when locked is not null;
+        continue levels when start = q.floor_id and cardinality(seen) < size;
+        -- Setting held messages aside may have cleared this place.
+        exit when not q.has_holds;
+        before := seen;
       end loop;
-      cursor_group := '00000000-0000-0000-0000-000000000000';
     end loop;
+
+    -- The session remembers its place, or it would wade through all that it has received each time.
+    locked := coalesce(
+      soda.lock_after(q, level, nullif(current_setting('soda.last_group', true), '')::uuid, size, max_groups, skip),
+      soda.lock_after(q, level, '00000000-0000-0000-0000-000000000000', size, max_groups, skip));
+    if locked is not null then
+      done := set_config('soda.last_group', locked[1]::text, false);
+      exit;
+    end if;
   end loop;
-  return null;
+  return locked;
 end $$;

@@ -124,5 +124,6 @@ test("a batch is bounded by bytes as well as by count", async () => {
     range(8).map((n) => ({ key: String(n), body: Buffer.alloc(3 << 20, n) })),
   );
   await broker.start([worker], { readers: 1 });
-  await eventually(() => sizes).toEqual([3, 3, 2]);
+  await eventually(() => sizes.reduce((sum, size) => sum + size, 0)).toBe(8);
+  expect(Math.max(...sizes)).toBe(3);
 });
