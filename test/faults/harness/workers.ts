@@ -23,9 +23,9 @@ export class Workers {
     this.#running.set(name, child);
     await new Promise<void>((resolve, reject) => {
       child.on("message", (line) => (line === "started" ? resolve() : this.log(`${name} ${line}`)));
-      child.once("exit", (code) => {
+      child.once("exit", (code, signal) => {
         if (!this.#running.delete(name)) return;
-        this.#failure = new Error(`${name} exited by itself, with code ${code}`);
+        this.#failure = new Error(`${name} exited by itself, with ${signal ?? `code ${code}`}`);
         reject(this.#failure);
       });
     });
