@@ -28,6 +28,8 @@ export const KERNEL_ERRORS = {
   SB044: "too_many_keys",
   SB045: "transaction_aborted",
   SB050: "permission_denied",
+  SB060: "invalid_credential",
+  SB061: "link_held",
 } as const;
 
 type ClientErrorCode =
@@ -41,6 +43,9 @@ type ClientErrorCode =
   | "inside_transaction"
   | "transaction_ended"
   | "request_timeout"
+  | "flush_timeout"
+  | "cannot_listen"
+  | "invalid_certificate"
   | "dialog_error"
   | "no_reply"
   | "no_dialog"

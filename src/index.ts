@@ -2,8 +2,9 @@ import { Database } from "./database/database.js";
 import { type Location, openEngine } from "./database/engine.js";
 import { migrate } from "./database/migrate.js";
 import { checkCount } from "./definitions/count.js";
+import { Broker } from "./host/broker.js";
 import { type Log, logToStderr } from "./log.js";
-import { Broker } from "./runtime/broker.js";
+import type { TlsOptions } from "./net/tls.js";
 
 export type { HeldGroup, HostStatus } from "./broker/administration/census.js";
 export type { Wait, WaitReason } from "./broker/administration/diagnose.js";
@@ -39,8 +40,11 @@ export type { QueryResult } from "./definitions/query.js";
 export { type Service, service, stateQuery } from "./definitions/service.js";
 export { PermanentError, RetryAfter } from "./definitions/verdicts.js";
 export { type ErrorCode, SodaError } from "./errors.js";
+export type { Broker, StartOptions } from "./host/broker.js";
 export type { Log, LogEntry } from "./log.js";
-export type { Broker, StartOptions } from "./runtime/broker.js";
+export type { ListenOptions } from "./net/server.js";
+export type { TlsOptions } from "./net/tls.js";
+export type { Flushed, FlushOptions } from "./transport/flush.js";
 
 export interface ConnectOptions extends Location {
   /** False only checks the schema, and leaves installing or upgrading it to `soda migrate`. */
@@ -51,6 +55,8 @@ export interface ConnectOptions extends Location {
   readerConnections?: number | undefined;
   /** Gets handlers' failures and background trouble. The default writes to standard error. */
   log?: Log | undefined;
+  /** For talking to other databases' hosts. The database's own TLS is set in its URL. */
+  tls?: TlsOptions | undefined;
 }
 
 /** Opens `url` or `dataDir`. With neither: `DATABASE_URL`, or else the embedded engine in `.soda/`. */
@@ -63,7 +69,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Broker> {
     const migration = await database.clients.use((session) =>
       migrate(session, { checkOnly: options.migrate === false }),
     );
-    return new Broker(database, migration);
+    return new Broker(database, migration, options.tls);
   } catch (error) {
     await database.close(1_000);
     throw error;

@@ -5,6 +5,7 @@ returns uuid language plpgsql security definer as $$
 declare
   watched int;
   waiting bigint;
+  service text collate "C" := '';
   e soda.endpoint;
   last_handle uuid;
 begin
@@ -25,9 +26,11 @@ begin
     end if;
   end loop;
 
-  if exists (select from soda.transmission) then
-    perform soda.deliver_waiting(q.id) from soda.queue q;
-  end if;
+  loop
+    service := (select t.to_service from soda.transmission t where t.to_service > service order by t.to_service limit 1);
+    exit when service is null;
+    perform soda.open_waiting(service);
+  end loop;
   perform from soda.collect_replies(null);
 
   for e in

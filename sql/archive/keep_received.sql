@@ -7,8 +7,8 @@ begin
   end if;
   if q.archive is not null then
     insert into soda.archived_message (id, enqueued_at, sequence, group_id, handle, queue_id, service_id, contract_id,
-      message_type_id, attempts, key, body)
+      message_type_id, attempts, key, body, peer)
     values (m.id, m.enqueued_at, m.sequence, m.group_id, m.handle, m.queue_id, m.service_id, m.contract_id,
-      m.message_type_id, m.attempts, m.key, m.body);
+      m.message_type_id, m.attempts, m.key, m.body, m.peer);
   end if;
 end $$;

@@ -7,15 +7,16 @@ create or replace function soda.replay(
 declare
   target soda.service := soda.find_service(service);
   batch record;
+  checked record;
   replayed bigint := 0;
 begin
   perform soda.authorize_service(target.id);
   for batch in
-    select r.type_name, array_agg(r.key order by r.id) as keys, array_agg(r.body order by r.id) as bodies
+    select r.type_name, r.peer, array_agg(r.key order by r.id) as keys, array_agg(r.body order by r.id) as bodies
     from (
-      -- Runs of one type, cut by count and by size.
-      select a.id, a.key, a.body, t.name as type_name, row_number() over everything as n,
-        row_number() over (partition by a.message_type_id order by a.id) as n_of_type,
+      -- Runs of one type and sender, cut by count and by size.
+      select a.id, a.key, a.body, a.peer, t.name as type_name, row_number() over everything as n,
+        row_number() over (partition by a.message_type_id, a.peer order by a.id) as n_of_type,
         sum(octet_length(a.body)) over everything as bytes
       from soda.archived_message a join soda.message_type t on t.id = a.message_type_id
       -- Every archive, since the service may have moved from another queue.
@@ -25,10 +26,16 @@ begin
         and (key is null or a.key = key)
       window everything as (order by a.id)
     ) r
-    group by r.type_name, r.n - r.n_of_type, r.n / 1000, r.bytes / 8000000
+    group by r.type_name, r.peer, r.n - r.n_of_type, r.n / 1000, r.bytes / 8000000
     order by min(r.id)
   loop
-    perform soda.post_many(service, batch.keys, batch.type_name, batch.bodies);
+    -- To the queue that they came from, whatever the routes say.
+    checked := soda.check_posts(service, batch.keys, batch.type_name, null);
+    if checked.contract_id is null then
+      perform soda.refuse_post(service, batch.type_name);
+    end if;
+    perform soda.deliver(checked.target, checked.sent_type, soda.check_bodies(checked.sent_type, batch.bodies, null),
+      checked.hold, checked.contract_id, batch.keys, peer => batch.peer);
     replayed := replayed + cardinality(batch.keys);
   end loop;
   return replayed;

@@ -10,5 +10,5 @@ begin
   perform soda.alter_service(name, add_contracts => contracts);
   -- Until this commits, soda.raise_floor does not know the service, and so misses who sends to it.
   perform soda.rewind(home.id, 1);
-  perform soda.deliver_waiting(home.id);
+  perform soda.reroute(name);
 end $$;

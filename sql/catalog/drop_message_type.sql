@@ -11,8 +11,8 @@ begin
   perform soda.refuse_in_use('message type', name, 'waiting message',
     (select min(m.id)::text from soda.message m where m.message_type_id = existing.id));
   perform soda.refuse_in_use('message type', name, 'delayed post',
-    (select min(d.id)::text from soda.delayed_post d where d.message_type_id = existing.id));
+    (select min(d.id)::text from soda.delayed_post d where d.message_type = existing.name));
   perform soda.refuse_in_use('message type', name, 'schedule',
-    (select min(s.name) from soda.schedule s where s.message_type_id = existing.id));
+    (select min(s.name) from soda.schedule s where s.message_type = existing.name));
   delete from soda.message_type t where t.id = existing.id;
 end $$;

@@ -19,8 +19,12 @@ begin
     delete from soda.message m where m.service_id = existing.id;
     exit when not exists (select from soda.message m where m.service_id = existing.id);
   end loop;
-  delete from soda.delayed_post d where d.service_id = existing.id;
-  perform soda.forget_permissions('send', name);
+  -- A service that has moved is still sent to.
+  if not existing.routed then
+    delete from soda.delayed_post d where d.service = existing.name;
+    delete from soda.schedule s where s.service = existing.name;
+    perform soda.forget_permissions('send', name);
+  end if;
   delete from soda.group_hold h where h.service_id = existing.id;
   with gone as (delete from soda.conversation_group g where g.service_id = existing.id returning g.id)
   delete from soda.group_timer t using gone where t.group_id = gone.id;

@@ -1,6 +1,8 @@
 -- What was sent but can never arrive is kept for inspection.
 create or replace function soda.abandon_transmissions(e soda.endpoint, why text)
 returns void language plpgsql as $$
+declare
+  unsent soda.outgoing[];
 begin
   with gone as (delete from soda.transmission t where t.handle = e.handle returning t.*)
   insert into soda.discarded_message (id, enqueued_at, handle, sequence, service_name, contract_name,
@@ -10,4 +12,7 @@ begin
   from gone g join soda.message_type t on t.id = g.message_type_id
   where t.name not like '%/ServiceBroker/EndDialog'
   order by g.sequence;
+  for unsent in delete from soda.outgoing o where o.handle = e.handle returning array[o] loop
+    perform soda.keep_undelivered(unsent, 'undeliverable', why);
+  end loop;
 end $$;

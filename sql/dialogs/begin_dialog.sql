@@ -7,7 +7,8 @@ create or replace function soda.begin_dialog(
   lifetime interval default null,
   related_conversation uuid default null,
   name text default null,
-  key text default null
+  key text default null,
+  broker_instance uuid default null
 ) returns uuid language plpgsql security definer as $$
 #variable_conflict use_variable
 declare
@@ -44,6 +45,9 @@ begin
   end if;
 
   e := soda.create_endpoint(service, to_service, contract_id, clock_timestamp() + lifetime, related_group, name);
+  if broker_instance is not null then
+    update soda.endpoint x set wanted_broker = broker_instance where x.handle = e.handle;
+  end if;
   if related_group is not null then
     perform soda.tidy_at_commit(related_group);
   end if;

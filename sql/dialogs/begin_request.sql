@@ -9,8 +9,9 @@ begin
   if not soda.is_owner() then
     perform soda.authorize('send', service);
   end if;
+  done := soda.require_service(service);
   done := soda.send_from(
-    soda.create_endpoint(soda.find_service('soda/requests'), (soda.find_service(service)).name,
+    soda.create_endpoint(soda.find_service('soda/requests'), service,
       (soda.find_contract(contract)).id, null, name => name, abandon_at => clock_timestamp() + patience),
     message_type, bodies, fingerprint);
 end $$;

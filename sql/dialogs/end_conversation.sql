@@ -21,6 +21,7 @@ begin
   end if;
   e := soda.find_endpoint(handle);
   if cleanup then
+    delete from soda.outgoing o where o.handle = e.handle;
     perform soda.remove_endpoint(e.handle, e.far_handle);
     perform soda.empty_endpoint(e);
   elsif e.ended then

@@ -5,7 +5,9 @@ declare
   far soda.endpoint := soda.far_endpoint(e);
   done text;
 begin
-  if soda.endpoint_state(e, far) <> 'CO' or far.handle is null and (e.far_opened or error_code is not null) then
+  if far.link_id is not null then
+    done := soda.end_remote(e, far, error_code, description);
+  elsif soda.endpoint_state(e, far) <> 'CO' or far.handle is null and (e.far_opened or error_code is not null) then
     if not e.far_opened then
       perform soda.abandon_transmissions(e, 'The dialog ended before its target service existed.');
     end if;

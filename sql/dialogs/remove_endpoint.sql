@@ -1,4 +1,4 @@
--- Removes an endpoint, and the far one too if that has ended and was only waiting for this.
+-- Removes an endpoint, and the far one too if that is a shadow, or has ended and was only waiting for this.
 create or replace function soda.remove_endpoint(own_handle uuid, far_handle uuid)
 returns void language plpgsql as $$
 #variable_conflict use_variable
@@ -6,7 +6,7 @@ declare
   handles uuid[] := array[own_handle];
 begin
   -- A far side that is gone may have left strays.
-  if (select x.ended from soda.endpoint x where x.handle = far_handle) is not false then
+  if (select x.ended or x.link_id is not null from soda.endpoint x where x.handle = far_handle) is not false then
     handles := handles || far_handle;
   end if;
   with endpoints as (delete from soda.endpoint x where x.handle = any(handles)),

@@ -1,5 +1,5 @@
 -- One statement, so a message that is moving between these tables is seen in one of them.
-create or replace function soda.is_referenced(ticket bytea)
+create or replace function soda.is_referenced(wanted bytea)
 returns boolean language plpgsql as $$
 begin
   return exists (
@@ -12,5 +12,8 @@ begin
       union all select body from soda.delayed_post
       union all select body from soda.schedule
     ) holder
-    where soda.is_ticket(holder.body) and holder.body = ticket);
+    where soda.is_ticket(holder.body) and holder.body = wanted)
+    or exists (select from soda.outgoing o where o.large is not null and o.body = wanted)
+    or exists (select from soda.parcel p where p.ticket = wanted)
+    or exists (select from soda.inbound_body b where b.ticket = wanted);
 end $$;

@@ -170,7 +170,9 @@ create table soda.message (
   -- 'u': unchecked, until a host validates it. 's': set aside, while its group is held.
   hold "char",
   key text,
-  body bytea
+  body bytea,
+  -- The name of the link that it came by.
+  peer text
 ) with (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false, vacuum_index_cleanup = on);
 create index message_ready on soda.message (queue_id, priority, id) where hold is null;
 create index message_group on soda.message ((queue_id * 16 + priority), group_id, id) where hold is null;
@@ -179,7 +181,7 @@ create index message_unchecked on soda.message (queue_id, id) where hold = 'u';
 create index message_barrier on soda.message (coalesce(handle, group_id), id) where hold = 'u';
 create index message_set_aside on soda.message (group_id) where hold = 's';
 
--- Sent on a dialog whose target service does not exist yet.
+-- Sent on a dialog whose target service is neither here nor within reach of a route yet.
 create table soda.transmission (
   handle uuid,
   sequence bigint,
@@ -218,7 +220,8 @@ create table soda.discarded_message (
   message_type_name text,
   key text,
   body bytea,
-  -- 'discarded' by an operator, 'invalid' by its schema, or 'undeliverable'.
+  -- 'discarded' by an operator, 'invalid' by its schema, 'rejected' by another database, a 'duplicate'
+  -- in a restored one, or 'undeliverable'.
   reason text not null,
   error text
 );

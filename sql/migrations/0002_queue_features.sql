@@ -29,9 +29,9 @@ create index idempotency_key_expiry on soda.idempotency_key (expires_at);
 create table soda.delayed_post (
   id bigint primary key,
   due_at timestamptz not null,
-  service_id int not null,
-  contract_id int not null,
-  message_type_id int not null,
+  -- By name, since the service may be in another database by then.
+  service text collate "C" not null,
+  message_type text collate "C" not null,
   hold "char",
   key text,
   body bytea
@@ -46,9 +46,8 @@ create table soda.schedule (
   due_at timestamptz,
   since timestamptz not null,
   error text,
-  service_id int not null references soda.service on delete cascade,
-  contract_id int not null,
-  message_type_id int not null references soda.message_type,
+  service text collate "C" not null,
+  message_type text collate "C" not null,
   hold "char",
   key text,
   body bytea
@@ -83,7 +82,8 @@ create table soda.archived_message (
   message_type_id int not null,
   attempts int not null,
   key text,
-  body bytea
+  body bytea,
+  peer text
 );
 create index archived_message_received on soda.archived_message (queue_id, received_at);
 

@@ -10,7 +10,8 @@ declare
     group_of_key, group_state, set_group_state, set_group_timer, current_group, current_key, retry, discard, replay,
     claim, put_back, hold_group, extend_hold, resume, acquit, abort, arm_doorbell, disarm_doorbell,
     launch, reserve_launch, land, note_activation, survey, report_host, fire_timers, upkeep, expire,
-    unchecked_messages, record_checks, due_schedules, advance_schedule,
+    unchecked_messages, record_checks, due_schedules, advance_schedule, lease_links, undelivered,
+    get_transmission_status, partition_of, why_unrouted, link_lanes, link_hold, fingerprint, error_body,
     send_to_each, one_body, to_bodies, refuse_null_body, queue_of, lock_key, slot_key, endpoint_state, rollbacks, visible_queues}';
 begin
   if not exists (select from pg_roles r where r.oid = grantee and r.rolname <> current_user) then

@@ -6,9 +6,9 @@ declare
   due soda.schedule;
 begin
   select * into due from soda.schedule s where s.name = name for update;
-  perform soda.authorize_service(due.service_id);
+  perform soda.authorize('receive', soda.schedule_queue(due));
   if due.due_at <= clock_timestamp() then
-    perform soda.deliver_stored(due.service_id, due.contract_id, due.message_type_id, due.hold, due.key, due.body);
+    perform soda.dispatch(due.service, due.message_type, array[due.key], array[due.body], due.hold);
   end if;
   update soda.schedule s set due_at = next_at, error = error where s.name = name;
 end $$;

@@ -8,6 +8,6 @@ begin
     (extract(epoch from case when s.due_at is null then s.since else clock_timestamp() end) * 1000)::text
   from soda.schedule s
   where coalesce(s.due_at, '-infinity') <= statement_timestamp() and s.error is null
-    and soda.may('receive', soda.queue_name(s.service_id))
+    and soda.may('receive', soda.schedule_queue(s))
   order by coalesce(s.due_at, '-infinity') limit 100 for update skip locked;
 end $$;

@@ -3,12 +3,13 @@
 create or replace function soda.first_uses(service text, idempotency_keys text[], remember interval default null)
 returns boolean[] language plpgsql security definer as $$
 declare
-  service_id int := (soda.find_service(service)).id;
+  -- By name, so that the keys hold when the service moves.
+  prefix text := length(service) || ':' || service;
   result boolean[];
 begin
-  perform soda.authorize('send', service), soda.check_timeout(coalesce(remember, '0'));
+  perform soda.require_service(service), soda.authorize('send', service), soda.check_timeout(coalesce(remember, '0'));
   with wanted as (
-    select u.n, soda.key_group(service_id, u.key) as id, min(u.n) over (partition by u.key) as first_n
+    select u.n, soda.key_group(0, prefix || u.key) as id, min(u.n) over (partition by u.key) as first_n
     from unnest(idempotency_keys) with ordinality u (key, n)
   ), used as (
     -- In key order, so that two batches cannot deadlock.

@@ -4,15 +4,14 @@ create or replace function soda.post_later(
 ) returns bigint language plpgsql security definer as $$
 #variable_conflict use_variable
 declare
-  checked record := soda.check_posts(service, array[key], message_type);
+  checked record := soda.check_posts(service, array[key], message_type, fingerprint);
   id bigint := nextval('soda.message_id');
 begin
   if due_at is null or not isfinite(due_at) then
     raise exception 'the due time is %', due_at using errcode = 'SB001', hint = 'Pass a time, such as now() + interval ''1 hour''.';
   end if;
   insert into soda.delayed_post
-  values (id, due_at, (checked.target).id, checked.contract_id, (checked.sent_type).id,
-    soda.hold_for_check(checked.sent_type, fingerprint), key, (soda.check_bodies(checked.sent_type, array[body], fingerprint))[1]);
+  values (id, due_at, service, message_type, checked.hold, key, (soda.check_bodies(checked.sent_type, array[body], fingerprint))[1]);
   return id;
 end $$;
 

@@ -5,18 +5,17 @@ create or replace function soda.set_schedule(
 ) returns void language plpgsql security definer as $$
 #variable_conflict use_variable
 declare
-  checked record := soda.check_posts(service, array[key], message_type);
+  checked record := soda.check_posts(service, array[key], message_type, fingerprint);
   old soda.schedule;
 begin
   perform soda.check_name('schedule', name), soda.check_name('cron pattern', cron), soda.check_name('time zone', time_zone);
   perform pg_advisory_xact_lock(soda.lock_key('catalog', 0));
   delete from soda.schedule s where s.name = name collate "C" returning s.* into old;
-  perform soda.authorize('send', s.name) from soda.service s where s.id = old.service_id;
-  insert into soda.schedule (name, cron, time_zone, due_at, since, service_id, contract_id, message_type_id, hold, key, body)
+  perform soda.authorize('send', old.service) where old.service is not null;
+  insert into soda.schedule (name, cron, time_zone, due_at, since, service, message_type, hold, key, body)
   values (name, cron, time_zone, case when (old.cron, old.time_zone) = (cron, time_zone) then old.due_at end,
     case when (old.cron, old.time_zone) = (cron, time_zone) then old.since else clock_timestamp() end,
-    (checked.target).id, checked.contract_id, (checked.sent_type).id,
-    soda.hold_for_check(checked.sent_type, fingerprint), key, (soda.check_bodies(checked.sent_type, array[body], fingerprint))[1]);
+    service, message_type, checked.hold, key, (soda.check_bodies(checked.sent_type, array[body], fingerprint))[1]);
 end $$;
 
 create or replace function soda.set_schedule(

@@ -3,21 +3,14 @@ create or replace function soda.deliver_system(e soda.endpoint, code int default
 returns void language plpgsql as $$
 declare
   service soda.service := soda.lock_service(e.service_name);
-  body bytea;
+  message_type soda.message_type := soda.system_type(case when code is null then 'DialogTimer' else 'Error' end);
 begin
-  if service.id is null then
-    -- It was dropped while we waited for the lock, which ended its side.
-    return;
+  if e.link_id is not null then
+    perform soda.add_outgoing(e.link_id, e.service_name, message_type.name, 'none', null,
+      array[convert_to(description, 'UTF8')], e, -1, code);
+  -- A service that was dropped while we waited for the lock has ended its side.
+  elsif service.id is not null then
+    perform soda.deliver(service, message_type, array[case when code is not null then soda.error_body(code, description) end],
+      null, e.contract_id, null, e.group_id, e.handle, e.priority, case when code is null then -2 else -1 end);
   end if;
-  if code is not null then
-    body := convert_to(xmlelement(name "Error",
-      xmlattributes('http://schemas.microsoft.com/SQL/ServiceBroker/Error' as xmlns),
-      xmlelement(name "Code", code),
-      -- XML cannot hold these characters, even escaped.
-      xmlelement(name "Description", regexp_replace(description, '[\x01-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]', '?', 'g'))
-    )::text, 'UTF8');
-  end if;
-  perform soda.deliver(service,
-    soda.system_type(case when code is null then 'DialogTimer' else 'Error' end), array[body], null,
-    e.contract_id, null, e.group_id, e.handle, e.priority, case when code is null then -2 else -1 end);
 end $$;

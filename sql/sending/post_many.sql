@@ -3,15 +3,19 @@ create or replace function soda.post_many(
   service text, keys text[], message_type text, bodies bytea[], fingerprint text default null
 ) returns void language plpgsql security definer as $$
 declare
-  checked record := soda.check_posts(service, keys, message_type);
+  checked record := soda.check_posts(service, keys, message_type, fingerprint);
   done text;
 begin
   if cardinality(keys) <> cardinality(bodies) then
     raise exception 'there are % keys for % bodies', cardinality(keys), cardinality(bodies)
       using errcode = 'SB001', hint = 'Pass one key for each body, or null for no keys.';
   end if;
-  done := soda.deliver(checked.target, checked.sent_type, soda.check_bodies(checked.sent_type, bodies, fingerprint),
-    soda.hold_for_check(checked.sent_type, fingerprint), checked.contract_id, keys);
+  bodies := soda.check_bodies(checked.sent_type, bodies, fingerprint);
+  if checked.routed then
+    done := soda.dispatch(service, message_type, keys, bodies, checked.hold);
+  else
+    done := soda.deliver(checked.target, checked.sent_type, bodies, checked.hold, checked.contract_id, keys);
+  end if;
 end $$;
 
 create or replace function soda.post_many(service text, keys text[], message_type text, bodies text[])

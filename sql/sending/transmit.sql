@@ -5,27 +5,26 @@ create or replace function soda.transmit(
 ) returns bigint language plpgsql as $$
 declare
   target soda.service := soda.lock_service(e.far_service);
-  first_sequence bigint;
+  first_sequence bigint := soda.count_sent(e.handle, cardinality(bodies));
+  link_id int;
   done text;
 begin
-  update soda.send_counter c set next_sequence = c.next_sequence + cardinality(bodies)
-  where c.ctid = (select x.ctid from soda.send_counter x where x.handle = e.handle order by x.next_sequence desc limit 1)
-  returning c.next_sequence - cardinality(bodies) into first_sequence;
-
-  if e.far_opened and target.id is distinct from far.service_id then
+  if not e.far_opened then
+    if target.routed is not false or e.wanted_broker is not null then
+      link_id := soda.dialog_link(e, target);
+    end if;
+    if link_id is distinct from 0 then
+      far := soda.open_target(e, target, link_id);
+    elsif not e.started then
+      update soda.endpoint x set started = true where x.handle = e.handle;
+    end if;
+  elsif far.link_id is null and target.id is distinct from far.service_id then
     -- Its service was dropped while we waited for the lock.
     far := soda.far_endpoint(e);
-  elsif not e.far_opened and target.id is not null then
-    far := soda.open_target(e, target);
-  elsif not e.started then
-    update soda.endpoint x set started = true where x.handle = e.handle;
   end if;
 
   if far.handle is not null then
-    if not far.ended then
-      done := soda.deliver(target, message_type, bodies, hold, far.contract_id, null, far.group_id, far.handle,
-        far.priority, first_sequence);
-    end if;
+    done := soda.deliver_to(far, target, message_type, bodies, hold, first_sequence);
     return first_sequence;
   end if;
 
@@ -34,7 +33,7 @@ begin
   from unnest(bodies) with ordinality u (body, position);
   if e.far_opened then
     perform soda.fail_endpoint(e.handle, -8462, 'The far endpoint no longer exists.');
-  elsif target.id is not null then
+  elsif link_id is null then
     perform soda.refuse_contract(e);
   end if;
   return first_sequence;

@@ -14,10 +14,11 @@ select
     (select max(n.next_sequence) from soda.send_counter n where n.handle = e.far_handle),
     0) as receive_sequence,
   e.service_name in (select x.name from soda.service x where x.built_in) as is_system,
-  e.priority, e.name
+  e.priority, e.name, coalesce(k.far_broker, e.wanted_broker) as far_broker_instance, k.name as peer
 from soda.endpoint e
 left join soda.endpoint far on far.handle = e.far_handle
+left join soda.link k on k.id = far.link_id
 left join soda.contract c on c.id = e.contract_id,
 lateral (select soda.endpoint_state(e, far) as state) s
-where s.state <> 'CD'
+where s.state <> 'CD' and e.link_id is null
   and ((select soda.visible_queues()) is null or (coalesce((select x.queue_id from soda.service x where x.id = e.service_id), 0) = any((select soda.visible_queues())::int[])) is not false);

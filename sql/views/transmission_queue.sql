@@ -1,30 +1,59 @@
 -- Sent, but not yet available to the far side. A message for a disabled queue is stored in that
 -- queue at once, so enabling it has nothing to move; it shows here until then.
 create or replace view soda.transmission_queue with (security_barrier) as
+with link as materialized (select * from soda.links)
 select
-  w.conversation_handle, w.to_service_name, w.from_service_name, c.name as service_contract_name, w.enqueue_time,
-  w.message_sequence_number, t.name as message_type_name,
-  t.name = 'http://schemas.microsoft.com/SQL/ServiceBroker/Error' as is_conversation_error,
-  t.name = 'http://schemas.microsoft.com/SQL/ServiceBroker/EndDialog' as is_end_of_dialog,
-  w.message_body, w.transmission_status, w.priority, w.message_key
+  w.conversation_handle, w.to_service_name, w.from_service_name, w.service_contract_name, w.enqueue_time,
+  w.message_sequence_number, w.message_type_name,
+  w.message_type_name = 'http://schemas.microsoft.com/SQL/ServiceBroker/Error' as is_conversation_error,
+  w.message_type_name = 'http://schemas.microsoft.com/SQL/ServiceBroker/EndDialog' as is_end_of_dialog,
+  w.message_body, w.transmission_status, w.priority, w.message_key, w.to_broker_instance, w.link_name, w.wait_reason
 from (
   select x.handle as conversation_handle, x.to_service as to_service_name, e.service_name as from_service_name,
-    e.contract_id, x.enqueued_at as enqueue_time, x.sequence as message_sequence_number, x.message_type_id,
-    x.body as message_body, e.priority, null::text as message_key,
-    case when exists (select from soda.service s where s.name = x.to_service)
-      then format('Service "%s" is new. A host or its next receive will deliver this.', x.to_service)
-      else format('Service "%s" does not exist.', x.to_service)
-    end as transmission_status
-  from soda.transmission x join soda.endpoint e on e.handle = x.handle
+    (select c.name from soda.contract c where c.id = e.contract_id) as service_contract_name,
+    x.enqueued_at as enqueue_time, x.sequence as message_sequence_number,
+    (select t.name from soda.message_type t where t.id = x.message_type_id) as message_type_name,
+    x.body as message_body, e.priority, null::text as message_key, e.wanted_broker as to_broker_instance,
+    null::text as link_name, u.wait_reason, u.status as transmission_status
+  from soda.transmission x join soda.endpoint e on e.handle = x.handle,
+  lateral soda.why_unrouted(x.to_service, e.wanted_broker, true) u
   union all
-  select e.far_handle, s.name, e.far_service, m.contract_id, m.enqueued_at, m.sequence, m.message_type_id,
-    m.body, m.priority, m.key, format('Queue "%s" is disabled.', q.name)
+  select e.far_handle, s.name, e.far_service, (select c.name from soda.contract c where c.id = m.contract_id), m.enqueued_at,
+    m.sequence, (select t.name from soda.message_type t where t.id = m.message_type_id), m.body, m.priority, m.key,
+    null, null, 'queue_disabled', format('Queue "%s" is disabled.', q.name)
   from soda.queue q
   join soda.message m on m.queue_id = q.id and m.enqueued_at >= q.disabled_at
   join soda.service s on s.id = m.service_id
   left join soda.endpoint e on e.handle = m.handle
   where exists (select from soda.queue d where d.disabled_at is not null)
+  union all
+  select o.handle, o.service, o.from_service, o.contract, o.enqueued_at, o.sequence, o.message_type,
+    case when o.error_code is null then o.body else soda.error_body(o.error_code, convert_from(o.body, 'UTF8')) end,
+    5::smallint, o.key, lane.broker_instance, lane.link_name, lane.wait_reason, lane.status
+  from (
+    select k.link_id, n.service, k.broker_instance, k.name as link_name, l.forwarded,
+      coalesce(k.wait_reason, f.wait_reason) as wait_reason, coalesce(k.status, f.status, '') as status
+    from link k cross join lateral soda.link_lanes(k.link_id) n (service)
+    left join soda.outbound_lane l on l.link_id = k.link_id and l.name = n.service
+    left join lateral (
+      select 'unknown_service', format('Service "%s" does not exist at "%s".', n.service, k.name) where l.waits
+      union all
+      select 'too_many_services', format('The link to "%s" already carries 1000 services.', k.name)
+      where l.name is null and (select count(*) from soda.outbound_lane x where x.link_id = k.link_id) >= 1000
+      union all
+      select 'with_forwarder', format('The forwarder keeps it until "%s" collects it.', k.name)
+      where not l.waits and l.forwarded > l.acknowledged and starts_with(k.address, 'forwarder:')
+    ) f (wait_reason, status) on true
+    union all
+    select 0, n.service, null, null, null, u.wait_reason, u.status
+    from soda.link_lanes(0) n (service), lateral soda.why_unrouted(n.service, null, false) u
+    offset 0
+  ) lane, lateral (
+    select * from soda.outgoing o where o.link_id = lane.link_id and o.service = lane.service
+    union all
+    select m.* from soda.parcel p, unnest(p.messages) m where p.link_id = lane.link_id and p.lane = lane.service
+    offset 0
+  ) o
 ) w
-left join soda.contract c on c.id = w.contract_id
-left join soda.message_type t on t.id = w.message_type_id
-where (coalesce((select x.queue_id from soda.service x where x.name = w.from_service_name), 0) = any((select soda.visible_queues())::int[])) is not false;
+where (select soda.visible_queues()) is null
+  or coalesce((select x.queue_id from soda.service x where x.name = w.from_service_name), 0) = any((select soda.visible_queues())::int[]);

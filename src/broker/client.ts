@@ -181,6 +181,12 @@ export class Client extends Verbs {
     return wait();
   }
 
+  /** Waits for the posts that were called but not awaited. */
+  protected async stored(): Promise<void> {
+    await allIssued(this[CHANNEL]);
+    await Promise.all(this.#mergers.map((merger) => merger.drained()));
+  }
+
   protected async disconnect(graceMs: number): Promise<void> {
     this.closing = true;
     await allIssued(this[CHANNEL]);

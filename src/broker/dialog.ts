@@ -75,8 +75,15 @@ export function beginDialog(
 ): Promise<DialogHandle> {
   const channel = channelOf(options, home);
   return inCallOrder(channel, undefined, async () => {
-    const values = [...names, options.group, interval(options.lifetime, "lifetime"), options.as, options.key];
-    const sql = "select soda.begin_dialog($1, $2, $3, $4, $5, name => $6, key => $7)";
+    const values = [
+      ...names,
+      options.group,
+      interval(options.lifetime, "lifetime"),
+      options.as,
+      options.key,
+      options.brokerInstance,
+    ];
+    const sql = "select soda.begin_dialog($1, $2, $3, $4, $5, name => $6, key => $7, broker_instance => $8)";
     return new DialogHandle(home, await scalar<string>(channel.query(sql, values)));
   });
 }

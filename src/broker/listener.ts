@@ -8,13 +8,17 @@ const LISTEN = `listen soda; set idle_session_timeout = ${6 * PING_MS}; set tcp_
 
 /** The one connection on which a process hears that there may be work. It is only ever a hint. */
 export class Listener {
-  /** Called for notifications that are not about one queue. */
-  onSignal: ((signal: string) => void) | undefined;
+  readonly #hearers: ((signal: string) => void)[] = [];
   readonly #doorbells = new Map<string, Doorbell>();
   #session: Promise<Session> | undefined;
   #closed = false;
 
   constructor(private readonly database: Database) {}
+
+  /** For notifications that are not about one queue. */
+  onSignal(hear: (signal: string) => void): void {
+    this.#hearers.push(hear);
+  }
 
   doorbell(queueId: number): Doorbell {
     const doorbell = this.#doorbells.get(String(queueId)) ?? new Doorbell(queueId, this);
@@ -46,7 +50,7 @@ export class Listener {
     client.on("notification", ({ channel, payload = "" }) => {
       if (channel !== "soda") return;
       if (/^\d/.test(payload)) this.#doorbells.get(payload)?.notified();
-      else this.onSignal?.(payload);
+      else for (const hear of this.#hearers) hear(payload);
     });
     const ping = this.database.singleSession ? undefined : keepChecking(session);
     client.once("end", () => {

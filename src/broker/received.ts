@@ -22,6 +22,7 @@ export interface Received {
   readonly type: string;
   readonly wire: Wire;
   readonly key: string | null;
+  readonly peer: string | null;
   readonly group: string;
   readonly handle: string | null;
   readonly sequence: string | null;
@@ -51,7 +52,7 @@ export function decode(
 
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#x0d;": "\r" };
 
-/** Reads what soda.deliver_system wrote, without loading an XML parser. */
+/** Reads what soda.error_body wrote, without loading an XML parser. */
 function parseError(xml: string): DialogError {
   const [, code, description = ""] = /<Code>(-?\d+)<\/Code><Description>([^<]*)/.exec(xml) ?? [];
   return {
@@ -66,6 +67,7 @@ export function toMessage(received: Received, body: unknown, channel: Channel): 
     type: received.type,
     body,
     key: received.key ?? undefined,
+    peer: received.peer ?? undefined,
     group: received.group,
     dialog: received.handle === null ? undefined : new DialogHandle(channel, received.handle),
     sequence: received.sequence === null ? undefined : Number(received.sequence),

@@ -13,6 +13,8 @@ export class Database {
   readonly readers: Pool;
   /** Apart from both, so that timers fire however busy they are. */
   readonly upkeep: Pool;
+  /** For links, whose busy spells must not keep timers waiting. */
+  readonly transport: Pool;
   readonly singleSession: boolean;
   /** When a connection last failed, by `performance.now()`. What came before the first is unknown. */
   troubledAt = performance.now();
@@ -35,6 +37,7 @@ export class Database {
     this.nested = this.singleSession ? this.clients : pool(limits.connections);
     this.readers = this.singleSession ? this.clients : pool(limits.readerConnections);
     this.upkeep = this.singleSession ? this.clients : pool(1);
+    this.transport = this.singleSession ? this.clients : pool(4);
   }
 
   /** A session outside the pools. The caller ends its client. */
@@ -59,10 +62,9 @@ export class Database {
 
   /** Lets work in progress finish, for up to `graceMs`. */
   async close(graceMs: number): Promise<void> {
-    const pools = [...new Set([this.clients, this.nested, this.readers, this.upkeep])];
     let timer: NodeJS.Timeout | undefined;
     await Promise.race([
-      Promise.all(pools.map((pool) => pool.close())),
+      Promise.all(this.#pools().map((pool) => pool.close())),
       new Promise((resolve) => {
         timer = setTimeout(resolve, graceMs);
       }),
@@ -73,8 +75,12 @@ export class Database {
     await this.engine.close();
   }
 
+  #pools(): Pool[] {
+    return [...new Set([this.clients, this.nested, this.readers, this.upkeep, this.transport])];
+  }
+
   #sever(): void {
-    for (const pool of [this.clients, this.nested, this.readers, this.upkeep]) pool.sever();
+    for (const pool of this.#pools()) pool.sever();
     this.engine.sever();
   }
 }

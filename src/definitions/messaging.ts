@@ -34,6 +34,8 @@ export interface DialogOptions extends TransactionOption {
   as?: string;
   /** After this, both sides get an Error message. */
   lifetime?: Duration;
+  /** Of several databases that run the service, the one to talk to: its `soda identity`. */
+  brokerInstance?: string;
 }
 
 export interface EndOptions extends TransactionOption {
@@ -84,6 +86,8 @@ export interface Message<
   readonly body: Body;
   /** A post's key. */
   readonly key: string | undefined;
+  /** The peer or route that it came by, proved by its credential. Undefined if it was sent in this database. */
+  readonly peer: string | undefined;
   /** The conversation group's id. */
   readonly group: string;
   /** Undefined for a post. */

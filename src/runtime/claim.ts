@@ -21,12 +21,13 @@ type Row = [
   key: Nullable,
   body: Nullable,
   interrupted: "t" | "f",
+  peer: Nullable,
 ];
 
 // JSON and XML come as text: bytea would double in size as hex, and then need decoding twice.
 const COLUMNS = `id, sequence, date_part('epoch', enqueued_at), group_id, handle, queue_id, service_id, contract_id,
   message_type_id, attempts, interruptions, priority, validation, key,
-  case when validation in ('J', 'X') then convert_from(body, 'UTF8') else encode(body, 'base64') end, interrupted`;
+  case when validation in ('J', 'X') then convert_from(body, 'UTF8') else encode(body, 'base64') end, interrupted, peer`;
 const CLAIM = `select ${COLUMNS} from soda.claim($1, $2, $3, $4, $5)`;
 const RESUME = `select ${COLUMNS} from soda.resume($1, $2)`;
 const NAMES = `
@@ -87,6 +88,7 @@ export class Claimer {
       attempts: Number(row[9]),
       interruptions: Number(row[10]),
       key: row[13],
+      peer: row[16],
       wire: row[14] === null || isText(row) ? row[14] : Buffer.from(row[14], "base64"),
       interrupted: row[15] === "t",
       row,
@@ -124,6 +126,7 @@ export function putBack(session: Session, messages: readonly Claimed[]): void {
     priority: row[11],
     validation: row[12],
     key: message.key,
+    peer: message.peer,
   }));
   session.send("select soda.put_back($1, $2::bytea[])", [
     JSON.stringify(rows),

@@ -77,7 +77,7 @@ export class Host {
       () => this.#survey.runSoon(),
     );
     this.#checker = new SchemaChecker(database);
-    listener.onSignal = (signal) => (signal === "unchecked" ? this.#checks : this.#survey).runSoon();
+    listener.onSignal((signal) => (signal === "unchecked" ? this.#checks : this.#survey).runSoon());
   }
 
   async start(services: readonly Service[], readers: number | undefined): Promise<void> {

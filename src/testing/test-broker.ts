@@ -4,8 +4,8 @@ import type { Database } from "../database/database.js";
 import type { Migration } from "../database/migrate.js";
 import { type Duration, toMs } from "../definitions/duration.js";
 import type { BodyOut, MessageType } from "../definitions/message-type.js";
+import { Broker } from "../host/broker.js";
 import type { LogEntry } from "../log.js";
-import { Broker } from "../runtime/broker.js";
 import { CLEAR_SENT, type Sent, type SentFilter, sent } from "./sent.js";
 
 /** A real broker, with a clock that tests can move and a record of what was sent. */

@@ -26,6 +26,7 @@ test("RCV-1 receive returns Service Broker's columns, and the key", async () => 
       message_body: Buffer.from("<a/>"),
       message_enqueue_time: expect.any(Date),
       message_key: null,
+      peer: null,
     },
   ]);
 });

@@ -61,7 +61,7 @@ test("importing the package loads no engine, validator or command line", async (
   });
   const loaded = stdout.split("\n");
 
-  expect(loaded).toContainEqual(expect.stringMatching(/pg-soda\/dist\/runtime\/broker\.js$/));
+  expect(loaded).toContainEqual(expect.stringMatching(/pg-soda\/dist\/host\/broker\.js$/));
   expect(loaded).toContainEqual(expect.stringMatching(/node_modules\/pg-pool\//));
   const heavy =
     /node_modules\/(@electric-sql|libxml2|ajv|commander|tsx|esbuild)|\/dist\/(cli|database\/embedded)\//;

@@ -42,17 +42,19 @@ export async function startCluster(directory: string | undefined): Promise<PGlit
   if (!(await readdir(directory)).includes("pgdata")) await create(path);
   // PGlite would take a missing PG_VERSION as a reason to lay a new database over the old one.
   await fs.promises.access(join(path, "PG_VERSION"));
-  return start({ fs: new DurableFS(path) });
+  // For soda.fingerprint: a copy of the directory has another inode, and a renamed one the same.
+  const { ino } = await fs.promises.stat(path, { bigint: true });
+  return start({ fs: new DurableFS(path) }, ["-c", `soda.directory=${ino}`]);
 }
 
-async function start(options: PGliteOptions): Promise<PGlite> {
+async function start(options: PGliteOptions, params: string[] = []): Promise<PGlite> {
   let reason: string | undefined;
   const onStderr = (line: string) => {
     reason = /(?:FATAL|PANIC): +(.*)/.exec(line)?.[1] ?? reason;
     return false;
   };
   try {
-    return await PGlite.create({ ...options, startParams: START_PARAMS, onStderr });
+    return await PGlite.create({ ...options, startParams: [...START_PARAMS, ...params], onStderr });
   } catch (cause) {
     // PGlite's own error does not say why.
     throw reason === undefined ? cause : new Error(reason, { cause });

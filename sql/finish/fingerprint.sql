@@ -1,0 +1,1 @@
+update soda.broker set fingerprint = soda.fingerprint() where fingerprint is null;

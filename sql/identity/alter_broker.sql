@@ -1,0 +1,7 @@
+-- While disabled, nothing goes to or comes from another database.
+create or replace function soda.alter_broker(enabled boolean)
+returns void language plpgsql security definer as $$
+begin
+  update soda.broker b set enabled = coalesce(alter_broker.enabled, b.enabled);
+  perform soda.announce_links();
+end $$;

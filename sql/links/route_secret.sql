@@ -1,0 +1,6 @@
+-- The link and secret for an envelope that the giver of one of our credentials has sent to us.
+create or replace function soda.route_secret(peer_id uuid, generation int, holder uuid)
+returns table (link_id int, secret bytea) language sql stable security definer as $$
+  select l.id, l.secret from soda.link l
+  where l.peer_id = $1 and l.kind = 'route' and l.generation = $2 and $3 = (select b.id from soda.broker b)
+$$;

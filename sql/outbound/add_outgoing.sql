@@ -1,0 +1,31 @@
+-- The one way into the transmission queue: posts with their keys, or a dialog's messages to its shadow.
+-- `validation` is null for a type that is not known here.
+create or replace function soda.add_outgoing(
+  link_id int, service text, message_type text, validation text, keys text[], bodies bytea[],
+  shadow soda.endpoint default null, first_sequence bigint default null, error_code int default null
+) returns void language plpgsql as $$
+#variable_conflict use_variable
+declare
+  enqueued_at timestamptz := clock_timestamp();
+  contract text;
+  expires_at timestamptz;
+  rung boolean;
+begin
+  if shadow.handle is not null then
+    select c.name, (select e.expires_at from soda.endpoint e where e.handle = shadow.far_handle and first_sequence = 0)
+    into contract, expires_at from soda.contract c where c.id = shadow.contract_id;
+  end if;
+  insert into soda.outgoing
+  select nextval('soda.message_id'), enqueued_at, link_id, service, message_type, m.key,
+    case when m.large = 'inline' then soda.append_body(null, m.body) else m.body end,
+    shadow.far_handle, shadow.conversation_id, not shadow.is_initiator, shadow.far_service, contract, expires_at,
+    first_sequence + m.position - 1, error_code, m.large, case when m.large is not null then link_id end
+  from (
+    select u.*, case
+      when octet_length(u.body) > 1024 * 1024 then 'inline'
+      when validation = 'stream' or validation is null and soda.is_stored_body(u.body) then 'stream'
+    end as large
+    from unnest(bodies, keys) with ordinality u (body, key, position) offset 0
+  ) m;
+  rung := soda.ring_doorbell(0);
+end $$;

@@ -1,0 +1,13 @@
+-- An EndDialog or an Error has nothing worth keeping.
+create or replace function soda.keep_undelivered(messages soda.outgoing[], reason text, error text)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+begin
+  insert into soda.discarded_message (id, enqueued_at, handle, sequence, service_name, contract_name, message_type_name,
+    key, body, reason, error)
+  select m.id, m.enqueued_at, m.handle, m.sequence, m.service, m.contract, m.message_type, m.key,
+    case when m.large = 'inline' then soda.whole_body(m.body) else m.body end, reason, error
+  from unnest(messages) m
+  where m.handle is null or not soda.is_last_word(m.message_type)
+  on conflict do nothing;
+end $$;

@@ -1,0 +1,55 @@
+-- Follows a change to a service or its routes, or with null to the routes for any service. Posts that
+-- have not left go the new way, in order. With `with_backlog`, so do those in the service's queue here.
+create or replace function soda.reroute(service text, with_backlog boolean default false)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+declare
+  local_id int;
+  kept int[];
+  left_links int[];
+  run record;
+begin
+  perform soda.announce_links();
+  -- Written even if unchanged, to fail a sender whose snapshot is older than the change.
+  update soda.route r set paused = r.paused where r.service is not distinct from service collate "C";
+  if service is null then
+    perform soda.reroute(w.name) from (
+      select l.name from (select id from soda.link union all select 0) k, soda.lanes_with_messages(k.id) l (name)
+      union select t.to_service from soda.transmission t) w;
+    return;
+  end if;
+  update soda.service s set routed = exists (select from soda.route r where r.service = s.name)
+  where s.name = service collate "C" returning s.id into local_id;
+
+  kept := array(select r.link_id from unnest(soda.routes_for(service, local_id is not null)) r where r.link_id is not null);
+  left_links := array(
+    select k.id from (select id from soda.link union all select 0) k
+    where k.id <> all(kept) and exists (select from soda.outgoing o where o.link_id = k.id and o.service = service collate "C"));
+  perform pg_advisory_xact_lock(soda.lock_key('outbound', id)) from unnest(left_links) id;
+  if with_backlog then
+    perform soda.lock_backlog(local_id);
+  end if;
+
+  for run in
+    with unsent as (
+      delete from soda.outgoing o where o.link_id = any(left_links) and o.service = service collate "C" and o.handle is null
+      returning o.id, o.message_type, o.key, case when o.large = 'inline' then soda.whole_body(o.body) else o.body end as body
+    ), backlog as (
+      delete from soda.message m where with_backlog and m.service_id = local_id and m.handle is null and m.contract_id is not null
+      returning m.id, (select t.name from soda.message_type t where t.id = m.message_type_id), m.key, m.body
+    )
+    select p.type_name, array_agg(p.key order by p.id) as keys, array_agg(p.body order by p.id) as bodies
+    from (
+      -- Runs of one type, cut by count and by size.
+      select *, row_number() over everything as n, row_number() over (partition by type_name order by id) as n_of_type,
+        sum(octet_length(body)) over everything as bytes
+      from (select u.id, u.message_type as type_name, u.key, u.body from unsent u union all select * from backlog) p
+      window everything as (order by id)
+    ) p
+    group by p.type_name, p.n - p.n_of_type, p.n / 1000, p.bytes / 8000000
+    order by min(p.id)
+  loop
+    perform soda.dispatch(service, run.type_name, run.keys, run.bodies, 'u');
+  end loop;
+  perform soda.open_waiting(service);
+end $$;

@@ -1,0 +1,96 @@
+import { once } from "node:events";
+import http from "node:http";
+import https from "node:https";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { describeError, SodaError } from "../errors.js";
+import { HttpError } from "./http-error.js";
+import type { TlsOptions } from "./tls.js";
+
+export interface ListenOptions {
+  /** 0 picks a free one. */
+  port: number;
+  /** The default is 127.0.0.1. Any address that is not loopback needs a certificate. */
+  host?: string | undefined;
+}
+
+export interface Server {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+/** Returns the body to answer with, or throws an `HttpError`. The signal says that the caller has gone. */
+export type Responder = (request: http.IncomingMessage, gone: AbortSignal) => Promise<Buffer>;
+
+const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|::1)$/i;
+/** A slow line may take as long as it likes over a body, as long as bytes keep coming. */
+const SILENCE_MS = 60_000;
+const TIMEOUTS = {
+  headersTimeout: 10_000,
+  requestTimeout: 0,
+  keepAliveTimeout: 30_000,
+  connectionsCheckingInterval: 5_000,
+};
+
+export async function listen(
+  { port, host = "127.0.0.1" }: ListenOptions,
+  tls: TlsOptions,
+  respond: Responder,
+): Promise<Server> {
+  const refusal = (reason: string, hint: string, cause?: unknown) =>
+    new SodaError("cannot_listen", `cannot listen on ${host}, port ${port}: ${reason}`, { hint, cause });
+  if (!tls.cert && (tls.ca || !LOOPBACK.test(host))) {
+    const reason = tls.ca
+      ? "callers' certificates can only be checked over HTTPS"
+      : "plain HTTP is only for loopback";
+    throw refusal(reason, 'Give a certificate and its key. "soda certificate" makes them.');
+  }
+  const server = tls.cert
+    ? https.createServer({ ...tls, ...TIMEOUTS, requestCert: Boolean(tls.ca), handshakeTimeout: 10_000 })
+    : http.createServer(TIMEOUTS);
+  server.setTimeout(SILENCE_MS);
+  const answering = new Set<Promise<void>>();
+  server.on("request", (request, response) => {
+    const answered = answer(request, response, respond).finally(() => answering.delete(answered));
+    answering.add(answered);
+  });
+  try {
+    await once(server.listen(port ?? Number.NaN, host), "listening");
+  } catch (cause) {
+    throw refusal(
+      describeError(cause),
+      "Choose a free port from 0 to 65535, and an address of this machine.",
+      cause,
+    );
+  }
+  return {
+    url: `${tls.cert ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      server.close().closeAllConnections();
+      await Promise.all(answering);
+    },
+  };
+}
+
+async function answer(
+  request: http.IncomingMessage,
+  response: http.ServerResponse,
+  respond: Responder,
+): Promise<void> {
+  const gone = new AbortController();
+  response.once("close", () => gone.abort());
+  try {
+    const body = await respond(request, gone.signal);
+    response.setHeader("content-type", "application/octet-stream").end(body);
+  } catch (error) {
+    const { status, message: detail } =
+      error instanceof HttpError ? error : new HttpError(500, "The request failed.");
+    response.statusCode = status;
+    if (status === 401) response.setHeader("www-authenticate", "Bearer");
+    if (status === 405) response.setHeader("allow", "POST");
+    // Otherwise the rest of the body would have to be read.
+    if (!request.complete) response.setHeader("connection", "close");
+    response
+      .setHeader("content-type", "application/problem+json")
+      .end(JSON.stringify({ status, title: http.STATUS_CODES[status], detail }));
+  }
+}

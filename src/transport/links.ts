@@ -1,0 +1,169 @@
+import { scalar } from "../broker/channel.js";
+import type { Listener } from "../broker/listener.js";
+import { StoredSchemas } from "../broker/stored-schemas.js";
+import { byteaArray, textArray } from "../database/binary-array.js";
+import type { Database } from "../database/database.js";
+import type { Pool } from "../database/pool.js";
+import { BEGIN } from "../database/session.js";
+import { type Label, readLabel, seal, unseal } from "./envelope.js";
+import { Lookout } from "./lookout.js";
+import { type Parcel, readContents } from "./manifest.js";
+import { runsOf } from "./runs.js";
+import { Malformed, writeFrame } from "./wire.js";
+
+/** What a link has to say at one moment. */
+export interface Outbound {
+  readonly state: string;
+  readonly parcels: readonly { lane: string; number: string }[];
+  /** The far side's answer is awaited, or it lacks a service and may have got it since. */
+  readonly expectsNews: boolean;
+  /** Some could be sent, whether or not they are among these parcels. */
+  readonly hasMessages: boolean;
+  readonly key: Label & { secret: Buffer; farName: string };
+  seal(): Buffer;
+}
+
+export interface Inbound {
+  readonly linkId: number;
+  readonly parcels: readonly { lane: string; number: number }[];
+  /** The far side lacks this side's state. */
+  readonly owed: boolean;
+}
+
+/** How an envelope came: through a forwarder, or from a caller or an address that has proved who it is. */
+export type Way = { forwarderId: number; from: string } | { peerId: string; fromHolder: boolean };
+
+const STATE = `
+  select s.*, k.from_holder as "fromHolder", k.peer_id as "peerId", k.holder, k.generation, k.secret, k.far_name as "farName"
+  from soda.link_state($1) s, soda.link_key($1) k`;
+const PARCELS = "select lane, number::text, manifest, bytes from soda.read_parcels($1, $2)";
+const HEAR = `
+  select l.id as "linkId", h.owed, h.missed
+  from (select coalesce($1, soda.meet_peer($2, $3, $4, $5, $6)) as id offset 0) l, soda.hear(l.id, $7) h`;
+const ACCEPT = "select soda.accept_parcel($1, $2, $3, $4::text[], $5::bytea[])";
+
+/** Turns what the kernel has for a link into envelopes, and back. Each transaction is one write, so a stalled host holds no lock. */
+export class Links {
+  readonly pool: Pool;
+  readonly lookout: Lookout;
+  readonly #schemas: StoredSchemas;
+
+  constructor(
+    private readonly database: Database,
+    listener: Listener,
+  ) {
+    this.pool = database.transport;
+    this.lookout = new Lookout(this.pool, listener);
+    this.#schemas = new StoredSchemas(database.log);
+  }
+
+  /** The state, and about `budget` bytes of parcels. With no budget it numbers nothing, so messages can still be rerouted. */
+  async compose(linkId: number, budget: number): Promise<Outbound> {
+    const [, , , { rows: states }, parcels] = await this.pool.use((session) =>
+      Promise.all([
+        session.query(BEGIN),
+        session.query(
+          budget > 0 ? "select soda.pack($1, $2)" : "select soda.check_hold($1)",
+          budget > 0 ? [linkId, budget] : [linkId],
+        ),
+        session.query("commit"),
+        session.query(STATE, [linkId]),
+        budget > 0 ? session.query(PARCELS, [linkId, budget]).then(({ rows }) => rows) : [],
+      ]),
+    );
+    const { state, expects_news: expectsNews, has_messages: hasMessages, ...key } = states[0];
+    return {
+      state,
+      parcels,
+      expectsNews,
+      hasMessages,
+      key,
+      seal() {
+        const manifest = `{"state":${state},"parcels":[${parcels.map(({ manifest }) => manifest)}]}`;
+        return seal(
+          key,
+          key.secret,
+          writeFrame(
+            manifest,
+            parcels.flatMap(({ bytes }) => bytes ?? []),
+          ),
+        );
+      },
+    };
+  }
+
+  /** Waits until there are parcels, or something else that is `due`. */
+  next(
+    linkId: number,
+    budget: number,
+    waitMs: number,
+    signal: AbortSignal,
+    due = (_: Outbound) => false,
+  ): Promise<Outbound> {
+    const look = () => this.compose(linkId, budget);
+    return this.lookout.await(
+      linkId,
+      waitMs,
+      signal,
+      look,
+      (found) => found.parcels.length > 0 || due(found),
+    );
+  }
+
+  /** Stores what an envelope carries. The next `compose` acknowledges it. */
+  async receive(envelope: Buffer, way: Way): Promise<Inbound> {
+    const { fromHolder, peerId, generation, holder } = readLabel(envelope);
+    if ("peerId" in way && (way.peerId !== peerId || way.fromHolder !== fromHolder))
+      throw new Malformed("The envelope is of another credential.");
+    const { rows: known } = await (fromHolder
+      ? this.pool.query("select secret from soda.peer_secret($1, $2)", [peerId, generation])
+      : this.pool.query("select link_id, secret from soda.route_secret($1, $2, $3)", [
+          peerId,
+          generation,
+          holder,
+        ]));
+    if (!known[0]?.secret) throw new Malformed("The envelope's credential is not valid here.");
+    const { state, parcels } = readContents(unseal(envelope, known[0].secret));
+
+    const through = "from" in way ? [way.forwarderId, way.from] : [null, null];
+    const { rows } = await this.pool.query(HEAR, [
+      known[0].link_id,
+      peerId,
+      generation,
+      holder,
+      ...through,
+      state,
+    ]);
+    const { linkId, owed, missed } = rows[0];
+    if (missed?.length > 0) {
+      const message = `this copy lacks messages that link ${linkId} delivered to the original, for: ${missed.join(", ")}`;
+      this.database.log({ level: "warn", message });
+    }
+    if (parcels.length > 0) await this.#accept(linkId, parcels);
+    return { linkId, parcels: parcels.map(({ head }) => head), owed };
+  }
+
+  async #accept(linkId: number, parcels: readonly Parcel[]): Promise<void> {
+    const types = parcels.flatMap(({ messages }) => [...new Set(messages?.types)]);
+    const checks = await this.#schemas.load(this.pool, "name", types);
+    const readLarge = ({ body, size }: { body: number; size: number }) =>
+      scalar<Buffer | null>(
+        this.pool.query("select soda.read_inbound_body($1, $2, $3)", [linkId, body, size]),
+      );
+    const calls: unknown[][] = [];
+    for (const parcel of parcels) {
+      const runs = JSON.stringify(await runsOf(parcel, checks, readLarge));
+      calls.push([
+        linkId,
+        parcel.head,
+        runs,
+        textArray(parcel.messages?.keys ?? []),
+        byteaArray(parcel.bodies),
+      ]);
+    }
+    await this.pool.use((session) => {
+      session.send(BEGIN);
+      return Promise.all([session.call(ACCEPT, calls, "prepared"), session.query("commit")]);
+    });
+  }
+}
