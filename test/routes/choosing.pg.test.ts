@@ -5,6 +5,7 @@ import { eventually, gate } from "../support/lab.js";
 import {
   addPeer,
   caller,
+  documented,
   newSite,
   openSite,
   record,
@@ -109,12 +110,12 @@ test("a partition is added as docs/routes.md says, and no key is reordered", asy
   await route(near, far[1], { name: "p2", more: "partition => 2" });
   expect(await near.rows("select name from soda.routes where paused")).toEqual([{ name: "p2" }]);
   await round(1);
-  const moving = "soda.partition_of(message_key, '{0,1,2}') = 2";
-  await eventually(() => near.count(`transmission_queue where link_name is not null and ${moving}`)).toBe(0);
-  expect(await near.count(`messages where ${moving}`)).toBeGreaterThan(0);
+  await eventually(() => near.value(documented("from soda.transmission_queue"))).toBe("0");
+  const unhandled = documented("from soda.messages");
+  expect(await near.value(unhandled)).not.toBe("0");
   expect(order.size).toBe(0);
   catchUp.open();
-  for (const site of [near, far[0]]) await eventually(() => site.count(`messages where ${moving}`)).toBe(0);
+  for (const site of [near, far[0]]) await eventually(() => site.value(unhandled)).toBe("0");
   await near.rows("select soda.alter_route('p2', paused => false)");
   await round(2);
 

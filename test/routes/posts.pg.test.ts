@@ -5,6 +5,7 @@ import { range, Step, Steps, steps } from "../support/definitions.js";
 import { eventually, gate } from "../support/lab.js";
 import {
   addPeer,
+  documented,
   leavesNoRows,
   manual,
   newSite,
@@ -131,6 +132,16 @@ test("what the far side rejects is kept at the sender, and its neighbours go on"
   await eventually(() => far.rows("select distinct rejected from soda.inbound_lane")).toEqual([
     { rejected: [] },
   ]);
+});
+
+test("rejected posts are sent again, in order, as docs/routes.md says", async () => {
+  const { near, far } = await pair();
+  await far.rows("select soda.alter_peer('near', allow => '{}')");
+  await near.postMany(worker, Step, steps(3));
+  expect(await near.flush()).toEqual({ rejected: 3 });
+  await far.rows("select soda.alter_peer('near', allow => '{worker}')");
+  await near.rows(documented("from soda.discarded_messages"));
+  await eventually(() => far.journal()).toEqual([0, 1, 2]);
 });
 
 test("a flood of rejections is reported in full", async () => {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { onTestFinished } from "vitest";
 import { connect, service } from "../../../dist/index.js";
 import { Done, Steps } from "../../support/definitions.js";
@@ -125,4 +126,10 @@ export async function leavesNoRows(...sites: Site[]): Promise<void> {
   const left = (site: Site) =>
     Promise.all(tables.map(async (table) => ((await site.count(table)) > 0 ? [table] : [])));
   await eventually(async () => (await Promise.all(sites.map(left))).flat(2)).toEqual([]);
+}
+
+/** The SQL in docs/routes.md that holds this text, for the service of these tests. */
+export function documented(text: string): string {
+  const blocks = [...readFileSync("docs/routes.md", "utf8").matchAll(/```sql\n([\s\S]*?)```/g)];
+  return blocks.find(([, sql]) => sql.includes(text))[1].replaceAll("'ledger'", "'worker'");
 }

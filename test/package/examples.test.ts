@@ -1,0 +1,22 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+
+const run = (example: string) =>
+  promisify(execFile)(process.execPath, ["--import", "tsx", `examples/${example}`]);
+
+test("stores sell offline, and head office gets each sale once", async () => {
+  expect(await run("stores/main.ts")).toEqual({
+    stdout: expect.stringMatching(
+      /^Offline: .*Cannot reach "office".*\nharbour: 2 sold, 550 cents\nstation: 1 sold, 300 cents\n$/,
+    ),
+    stderr: "",
+  });
+});
+
+test("a service that is split over two databases has each account in one", async () => {
+  expect(await run("split.ts")).toEqual({
+    stdout: "Partition 0: cash 125, rent 125\nPartition 1: savings 125, tax 125, travel 125, wages 125\n",
+    stderr: "",
+  });
+});
