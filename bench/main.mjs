@@ -5,12 +5,13 @@ import { dialogs } from "./suites/dialogs.mjs";
 import { embedded } from "./suites/embedded.mjs";
 import { peers } from "./suites/peers.mjs";
 import { resources } from "./suites/resources.mjs";
+import { routes } from "./suites/routes.mjs";
 import { soak } from "./suites/soak.mjs";
 import { describeMachine } from "./support/machine.mjs";
 import { readCommandLine } from "./support/options.mjs";
 import { runSuite } from "./support/runner.mjs";
 
-const { options, plan } = readCommandLine([peers, dialogs, embedded, clutter, resources, soak]);
+const { options, plan } = readCommandLine([peers, dialogs, routes, embedded, clutter, resources, soak]);
 const settings = { shared_buffers: "1GB", max_wal_size: "4GB", fsync: "on" };
 const cluster = options.url ? undefined : await startCluster({ settings });
 const url = options.url ?? cluster.superuserUrl;

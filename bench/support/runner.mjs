@@ -6,7 +6,7 @@ import { summarise } from "./statistics.mjs";
 
 /**
  * A trial is `{ row, who, run, args }`, where `run` is "file.function" under measurements/. It may add
- * `prepare` (run first, in another process), `once`, `directory` and `slow`.
+ * `prepare` (run first, in another process), `once`, `directory`, `twoDatabases` and `slow`.
  * Returns `rows[row][who][figure]`, each figure summarised over the repeats.
  */
 export async function runSuite(trials, options) {
@@ -40,19 +40,22 @@ export async function runSuite(trials, options) {
 
 async function runTrial(trial, { url, node, cap, scale, minutes }) {
   const database = `soda_bench_${randomBytes(6).toString("hex")}`;
-  const scratch = Object.assign(new URL(url), { pathname: `/${database}` });
+  const databases = trial.twoDatabases ? [database, `${database}_far`] : [database];
+  const [near, farLocation] = databases.map((name) => ({
+    url: Object.assign(new URL(url), { pathname: `/${name}` }).href,
+  }));
   const directory = trial.directory ? await scratchDirectory() : undefined;
-  const location = directory ? { dataDir: `${directory.path}/data` } : { url: scratch.href };
-  const args = { location, cap, scale, minutes, ...trial.args };
+  const location = directory ? { dataDir: `${directory.path}/data` } : near;
+  const args = { location, farLocation, cap, scale, minutes, ...trial.args };
   const limitSeconds = trial.slow
     ? 900 * Math.max(scale, 1) + 60 * minutes
     : 90 * Math.max(scale, 1) + 2 * cap;
-  await execute(url, `create database ${database}`);
+  for (const name of databases) await execute(url, `create database ${name}`);
   try {
     if (trial.prepare) await inProcess(node, trial.prepare, args, limitSeconds);
     return await inProcess(node, trial.run, args, limitSeconds);
   } finally {
-    await execute(url, `drop database ${database} with (force)`);
+    for (const name of databases) await execute(url, `drop database ${name} with (force)`);
     await directory?.remove();
   }
 }
