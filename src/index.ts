@@ -6,11 +6,11 @@ import { Broker } from "./host/broker.js";
 import { type Log, logToStderr } from "./log.js";
 import type { TlsOptions } from "./net/tls.js";
 
-export type { HeldGroup, HostStatus } from "./broker/administration/census.js";
-export type { Wait, WaitReason } from "./broker/administration/diagnose.js";
+export type { HeldGroup, HostStatus, LinkStatus } from "./broker/administration/census.js";
 export type { PeekedMessage, PeekOptions } from "./broker/administration/peek.js";
 export type { GroupSelector, ResolvedGroup } from "./broker/administration/resolve.js";
 export type { QueueStatus, Status } from "./broker/administration/status.js";
+export type { Wait, WaitReason } from "./broker/administration/wait.js";
 export type { DeployOptions } from "./broker/deploy.js";
 export type { RelatedDialogOptions } from "./broker/dialog.js";
 export type { ReceivedFrom, ReceiveOptions } from "./broker/receive.js";

@@ -1,6 +1,6 @@
--- Why a dialog or a post has no way to its service.
+-- Why a dialog or a post has no way to its service, and the route that is at fault, if one is.
 create or replace function soda.why_unrouted(
-  service text, broker_instance uuid, is_dialog boolean, out wait_reason text, out status text
+  service text, broker_instance uuid, is_dialog boolean, out wait_reason text, out status text, out route_name text
 ) language plpgsql stable security definer as $$
 #variable_conflict use_variable
 declare
@@ -14,12 +14,15 @@ begin
   if route.expires_at <= now() and not is_here then
     wait_reason := 'no_route';
     status := format('Route "%s" has expired.', route.name);
+    route_name := route.name;
   elsif route.paused then
     wait_reason := 'route_paused';
     status := format('Route "%s" is paused.', route.name);
+    route_name := route.name;
   elsif route.link_id is null and route.address <> 'LOCAL' then
     wait_reason := 'no_credential';
     status := format('Route "%s" has no credential.', route.name);
+    route_name := route.name;
   elsif broker_instance <> (select b.id from soda.broker b) then
     wait_reason := 'no_route';
     status := format('No route to service "%s" leads to broker instance %s.', service, broker_instance);

@@ -11,7 +11,13 @@ left join lateral (
   select * from (
     select h.reason, h.problem from soda.link_hold(l.id) h where h.reason is not null
     union all
-    select 'no_host', format('No host is running to reach "%s".', l.name)
+    -- No host dials it, so neither the missing lease nor an old failure means anything.
+    select 'no_route', format('No route leads to "%s" any more.', l.name)
+    where case when l.kind = 'route' and not exists (
+      select from soda.route r where r.link_id = l.id and coalesce(r.expires_at > now(), true))
+    then not exists (select from soda.link_lanes(l.id)) and not exists (select from soda.endpoint e where e.link_id = l.id) end
+    union all
+    select 'no_host', format('No host is running to reach "%s".%s', l.name, ' The last attempt failed. ' || dialer.problem)
     where (l.address is not null or hop.id is not null) and (dialer.leased_until > clock_timestamp()) is not true
     union all
     select dialer.reason, dialer.problem where dialer.reason is not null and (l.address is not null or hop.id is not null)

@@ -7,20 +7,21 @@ select
   w.message_sequence_number, w.message_type_name,
   w.message_type_name = 'http://schemas.microsoft.com/SQL/ServiceBroker/Error' as is_conversation_error,
   w.message_type_name = 'http://schemas.microsoft.com/SQL/ServiceBroker/EndDialog' as is_end_of_dialog,
-  w.message_body, w.transmission_status, w.priority, w.message_key, w.to_broker_instance, w.link_name, w.wait_reason
+  w.message_body, w.transmission_status, w.priority, w.message_key, w.to_broker_instance, w.link_name, w.wait_reason,
+  w.link_id, w.route_name
 from (
   select x.handle as conversation_handle, x.to_service as to_service_name, e.service_name as from_service_name,
     (select c.name from soda.contract c where c.id = e.contract_id) as service_contract_name,
     x.enqueued_at as enqueue_time, x.sequence as message_sequence_number,
     (select t.name from soda.message_type t where t.id = x.message_type_id) as message_type_name,
     x.body as message_body, e.priority, null::text as message_key, e.wanted_broker as to_broker_instance,
-    null::text as link_name, u.wait_reason, u.status as transmission_status
+    null::text as link_name, u.wait_reason, u.status as transmission_status, null::int as link_id, u.route_name
   from soda.transmission x join soda.endpoint e on e.handle = x.handle,
   lateral soda.why_unrouted(x.to_service, e.wanted_broker, true) u
   union all
   select e.far_handle, s.name, e.far_service, (select c.name from soda.contract c where c.id = m.contract_id), m.enqueued_at,
     m.sequence, (select t.name from soda.message_type t where t.id = m.message_type_id), m.body, m.priority, m.key,
-    null, null, 'queue_disabled', format('Queue "%s" is disabled.', q.name)
+    null, null, 'queue_disabled', format('Queue "%s" is disabled.', q.name), null, null
   from soda.queue q
   join soda.message m on m.queue_id = q.id and m.enqueued_at >= q.disabled_at
   join soda.service s on s.id = m.service_id
@@ -29,10 +30,12 @@ from (
   union all
   select o.handle, o.service, o.from_service, o.contract, o.enqueued_at, o.sequence, o.message_type,
     case when o.error_code is null then o.body else soda.error_body(o.error_code, convert_from(o.body, 'UTF8')) end,
-    5::smallint, o.key, lane.broker_instance, lane.link_name, lane.wait_reason, lane.status
+    5::smallint, o.key, lane.broker_instance, lane.link_name, lane.wait_reason, lane.status,
+    nullif(lane.link_id, 0), lane.route_name
   from (
     select k.link_id, n.service, k.broker_instance, k.name as link_name, l.forwarded,
-      coalesce(k.wait_reason, f.wait_reason) as wait_reason, coalesce(k.status, f.status, '') as status
+      coalesce(k.wait_reason, f.wait_reason) as wait_reason, coalesce(k.status, f.status, '') as status,
+      null::text as route_name
     from link k cross join lateral soda.link_lanes(k.link_id) n (service)
     left join soda.outbound_lane l on l.link_id = k.link_id and l.name = n.service
     left join lateral (
@@ -45,7 +48,7 @@ from (
       where not l.waits and l.forwarded > l.acknowledged and starts_with(k.address, 'forwarder:')
     ) f (wait_reason, status) on true
     union all
-    select 0, n.service, null, null, null, u.wait_reason, u.status
+    select 0, n.service, null, null, null, u.wait_reason, u.status, u.route_name
     from soda.link_lanes(0) n (service), lateral soda.why_unrouted(n.service, null, false) u
     offset 0
   ) lane, lateral (

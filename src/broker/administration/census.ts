@@ -11,6 +11,39 @@ export interface HostStatus {
   readonly uptimeMs: number;
 }
 
+/** The `wait_reason` of `soda.transmission_queue` and `soda.links`. */
+export type TransmissionReason =
+  | "restored_copy"
+  | "broker_disabled"
+  | "peer_revoked"
+  | "no_host"
+  | "peer_unreachable"
+  | "credential_refused"
+  | "peer_refused"
+  | "peer_absent"
+  | "with_forwarder"
+  | "unknown_service"
+  | "no_route"
+  | "route_paused"
+  | "no_credential"
+  | "too_many_services";
+
+/** This database's side of its exchange with another. */
+export interface LinkStatus {
+  readonly id: number;
+  readonly name: string;
+  /** "peer" if this database gave the credential. */
+  readonly kind: "peer" | "route" | "forwarder";
+  /** Null for a peer that calls here. */
+  readonly address: string | null;
+  readonly brokerInstance: string | null;
+  /** The time since the last contact. Null if there has been none. */
+  readonly silentMs: number | null;
+  /** Why nothing passes. Both are null while all is well. */
+  readonly reason: TransmissionReason | null;
+  readonly status: string | null;
+}
+
 export interface HeldGroup {
   readonly group: string;
   readonly key: string | null;
@@ -46,13 +79,25 @@ export interface Tally {
 
 export type HoldReason = "parked" | "retrying" | "unhandled" | "running";
 
+/** Messages in the transmission queue. Those with no reason are on their way. */
+export interface Unsent extends Tally {
+  readonly reason: TransmissionReason | null;
+  readonly status: string;
+  readonly link: number | null;
+  /** The route that holds them back. */
+  readonly route: string | null;
+}
+
 /** What the public views show at one moment. Its size follows the catalog, not the traffic. */
 export interface Census {
   readonly queues: Queue[];
   readonly hosts: HostStatus[];
   readonly messages: (Tally & { hold: HoldReason | "unchecked" | null })[];
   readonly holds: (Tally & { hold: HoldReason; groups: HeldGroup[] })[];
-  readonly unsent: (Tally & { known: boolean })[];
+  readonly unsent: Unsent[];
+  readonly links: LinkStatus[];
+  readonly routes: { name: string; address: string; link: number | null }[];
+  readonly forwarded: (Tally & { peer: string; senders: string[]; bytes: number })[];
   readonly dueTimers: Tally[];
   readonly brokenSchedules: (Tally & { name: string; error: string })[];
   readonly halfClosed: Tally[];
@@ -61,6 +106,11 @@ export interface Census {
 
 const msSince = (time: string) => `greatest(0, round(extract(epoch from now() - ${time}) * 1000))`;
 const tally = (time: string) => `count(*) as count, ${msSince(`min(${time})`)} as "oldestMs"`;
+
+export const LINKS = `
+  select link_id as id, name, kind, address, broker_instance as "brokerInstance",
+    case when contacted_at is not null then ${msSince("contacted_at")}::float8 end as "silentMs", wait_reason as reason, status
+  from soda.links order by link_id`;
 
 const QUERIES: Record<keyof Census, string> = {
   queues: `
@@ -94,12 +144,24 @@ const QUERIES: Record<keyof Census, string> = {
 
   // The view also shows what was sent to a disabled queue, which is counted with that queue.
   unsent: `
-    select s.queue_name as queue, t.to_service_name as service, s.name is not null as known, ${tally("t.enqueue_time")}
-    from soda.transmission_queue t
-    left join soda.services s on s.name = t.to_service_name
-    left join soda.queues q on q.name = s.queue_name
-    where q.enabled is not false
-    group by 1, 2, 3 order by 2`,
+    select s.queue_name as queue, t.*
+    from (
+      select to_service_name as service, wait_reason as reason, transmission_status as status, link_id as link,
+        route_name as route, ${tally("enqueue_time")}
+      from soda.transmission_queue group by 1, 2, 3, 4, 5
+    ) t
+    left join soda.services s on s.name = t.service and t.link is null
+    where t.reason is distinct from 'queue_disabled' order by t.link, t.service, t.status`,
+
+  links: LINKS,
+
+  routes: "select name, address, link_id as link from soda.routes order by name",
+
+  // The other envelopes only carry acknowledgements.
+  forwarded: `
+    select null as queue, null as service, to_peer as peer, array_agg(distinct from_peer) as senders,
+      sum(bytes) as bytes, ${tally("stored_at")}
+    from soda.forwarded_envelopes where has_messages group by to_peer order by to_peer`,
 
   dueTimers: `
     select null as queue, null as service, ${tally("due_at")}
@@ -129,8 +191,9 @@ const QUERIES: Record<keyof Census, string> = {
     group by 1, 2 order by 1, 2`,
 
   discarded: `
-    select queue_name as queue, null as service, reason as why, min(error) as error, ${tally("discarded_at")}
-    from soda.discarded_messages group by 1, 3 order by 1, 3`,
+    select queue_name as queue, case when queue_name is null then service_name end as service, reason as why,
+      min(error) as error, ${tally("discarded_at")}
+    from soda.discarded_messages group by 1, 2, 3 order by 1, 2, 3`,
 };
 
 export async function takeCensus(session: Session): Promise<Census> {

@@ -1,39 +1,9 @@
 import pg from "pg";
 import { shortTypeName } from "../received.js";
-import type { Census, HeldGroup, HoldReason, Queue, Tally } from "./census.js";
+import type { Census, HoldReason, Queue, Tally } from "./census.js";
+import { diagnoseTransmissions } from "./diagnose-transmissions.js";
+import { BACKLOG_MS, SERVE, total, type Wait, type WaitReason, wait } from "./wait.js";
 import { counted, shellWord } from "./wording.js";
-
-/** A message that has waited this long for a reader that exists is worth a mention. */
-const BACKLOG_MS = 60_000;
-
-export type WaitReason =
-  | HoldReason
-  | "queue_disabled"
-  | "no_readers"
-  | "activation_off"
-  | "procedure_failed"
-  | "procedure_not_receiving"
-  | "no_host"
-  | "rate_limited"
-  | "backlog"
-  | "schedule_broken"
-  | "unchecked"
-  | "timers_due"
-  | "unknown_service"
-  | "half_closed"
-  | "discarded";
-
-/** Something that waits: why, and what to do about it. */
-export interface Wait extends Tally {
-  /** Stable: match on this, never on the text. */
-  readonly reason: WaitReason;
-  readonly summary: string;
-  readonly fix: string;
-  /** A few of the groups, where it is groups that are held. */
-  readonly groups?: HeldGroup[];
-}
-
-const SERVE = "Start a host: soda serve";
 
 /** Every reason that something waits. */
 export function diagnose(census: Census): Wait[] {
@@ -42,29 +12,13 @@ export function diagnose(census: Census): Wait[] {
     ...census.holds.map(held),
     ...census.queues.flatMap((queue) => unread(queue, census)),
     ...census.messages.filter(({ hold }) => hold === "unchecked").map((tally) => unchecked(tally, hasHost)),
-    ...census.unsent.filter(({ known }) => !known).map(unknownService),
-    // A host deals with both of these within a second.
-    ...(hasHost ? [] : census.unsent.filter(({ known }) => known).map(undelivered)),
+    ...diagnoseTransmissions(census),
+    // A host fires them within a second.
     ...(hasHost ? [] : census.dueTimers.map(timersDue)),
     ...census.brokenSchedules.map(brokenSchedule),
     ...census.halfClosed.map(halfClosed),
     ...census.discarded.map(discarded),
   ];
-}
-
-export function total(queue: string, tallies: readonly Tally[]): Tally {
-  const ages = tallies.flatMap(({ oldestMs }) => oldestMs ?? []);
-  return {
-    queue,
-    service: null,
-    count: tallies.reduce((sum, { count }) => sum + count, 0),
-    oldestMs: ages.length === 0 ? null : Math.max(...ages),
-  };
-}
-
-function wait(reason: WaitReason, tally: Tally, summary: string, fix: string): Wait {
-  const { queue, service, count, oldestMs } = tally;
-  return { reason, queue, service, count, oldestMs, summary, fix };
 }
 
 function held(tally: Census["holds"][number]): Wait {
@@ -149,18 +103,6 @@ function unchecked(tally: Tally, hasHost: boolean): Wait {
   return wait("unchecked", tally, summary, fix);
 }
 
-function unknownService(tally: Tally): Wait {
-  const summary = `${counted(tally.count, "message")} for service "${tally.service}", which does not exist`;
-  const fix =
-    "Create it: soda serve <module>. If the name is wrong, end the dialogs in soda.transmission_queue.";
-  return wait("unknown_service", tally, summary, fix);
-}
-
-function undelivered(tally: Tally): Wait {
-  const summary = `${counted(tally.count, "message")} sent before service "${tally.service}" existed, and no host to deliver`;
-  return wait("no_host", tally, summary, SERVE);
-}
-
 function timersDue(tally: Tally): Wait {
   return wait("timers_due", tally, `${counted(tally.count, "timer")} due, and no host to fire timers`, SERVE);
 }
@@ -179,8 +121,16 @@ function halfClosed(tally: Tally): Wait {
 }
 
 function discarded(tally: Census["discarded"][number]): Wait {
-  const example = tally.error === null ? "" : `, such as for: ${tally.error}`;
-  const summary = `${counted(tally.count, `${tally.why} message`)} kept from queue "${tally.queue}"${example}`;
-  const fix = `Look: soda peek ${shellWord(tally.queue ?? "")} --discarded. Remove them: select soda.purge_discarded(${tally.queue === null ? "" : `queue => ${pg.escapeLiteral(tally.queue)}`})`;
-  return wait("discarded", tally, summary, fix);
+  const { queue, why, error } = tally;
+  const name = queue ?? tally.service ?? "";
+  const [place, parameter] = queue === null ? ["for service", "to_service"] : ["from queue", "queue"];
+  const example = error === null ? "" : `, such as for: ${error}`;
+  const summary = `${counted(tally.count, `${why} message`)} kept ${place} "${name}"${example}`;
+  const purge = `select soda.purge_discarded(${parameter} => ${pg.escapeLiteral(name)}, reason => ${pg.escapeLiteral(why)})`;
+  return wait(
+    "discarded",
+    tally,
+    summary,
+    `Look: soda peek ${shellWord(name)} --discarded. Remove them: ${purge}`,
+  );
 }

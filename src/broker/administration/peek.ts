@@ -9,7 +9,7 @@ import { inSnapshot } from "./snapshot.js";
 export interface PeekOptions {
   /** The default is 20. */
   limit?: number | undefined;
-  /** Shows the messages kept from this queue as discarded, invalid or undeliverable, newest first. */
+  /** Shows the messages kept from this queue, or on their way to a service of this name, newest first. */
   discarded?: boolean | undefined;
 }
 
@@ -24,7 +24,8 @@ interface Envelope {
   readonly service: string;
   readonly type: string;
   readonly key: string | null;
-  readonly group: string;
+  /** Null for a message that never reached a queue. */
+  readonly group: string | null;
   /** The receiving side's handle. Null for a post. */
   readonly dialog: string | null;
   readonly attempts: number;
@@ -53,7 +54,7 @@ const WAITING = `
 const DISCARDED = `
   select ${COLUMNS}, m.reason as state, m.error, t.validation in ('json', 'json_schema') as "isJson"
   from soda.discarded_messages m left join soda.message_types t on t.name = m.message_type_name
-  where m.queue_name = $1 order by m.discarded_at desc, m.queuing_order desc limit $2`;
+  where coalesce(m.queue_name, m.service_name) = $1 order by m.discarded_at desc, m.queuing_order desc limit $2`;
 
 export async function peek(
   pool: Pool,
@@ -64,13 +65,21 @@ export async function peek(
   const sql = discarded ? DISCARDED : WAITING;
   const { rows } = await inSnapshot(pool, (session) => session.call<Row>(sql, [[queue, limit]], "unnamed"));
   // Only now, because what was discarded outlives its queue.
-  if (rows.length === 0) await requireQueue(pool, queue);
+  if (rows.length === 0 && !(discarded && (await isDestination(pool, queue))))
+    await requireQueue(pool, queue);
   return rows.map(({ wire, isJson, seconds, ...row }) => ({
     ...row,
     type: shortTypeName(row.type),
     enqueuedAt: new Date(Number(seconds) * 1000),
     ...readable(wire, isJson),
   }));
+}
+
+async function isDestination(pool: Pool, service: string): Promise<boolean> {
+  const sql = `
+    select from soda.services where name = $1
+    union all select from soda.routes where coalesce(remote_service_name, $1) = $1`;
+  return (await pool.query(sql, [service])).rows.length > 0;
 }
 
 /** Never changes what was stored: JSON that JavaScript would round or refuse stays text. */

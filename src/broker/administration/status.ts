@@ -1,7 +1,8 @@
 import type { Pool } from "../../database/pool.js";
-import { type HostStatus, takeCensus } from "./census.js";
-import { diagnose, total, type Wait } from "./diagnose.js";
+import { type HostStatus, type LinkStatus, takeCensus } from "./census.js";
+import { diagnose } from "./diagnose.js";
 import { inSnapshot } from "./snapshot.js";
+import { total, type Wait } from "./wait.js";
 
 export interface QueueStatus {
   readonly name: string;
@@ -15,6 +16,7 @@ export interface QueueStatus {
 export interface Status {
   readonly queues: QueueStatus[];
   readonly hosts: HostStatus[];
+  readonly links: LinkStatus[];
   /** Empty when nothing waits for more than its turn. */
   readonly waiting: Wait[];
 }
@@ -27,5 +29,5 @@ export async function status(pool: Pool): Promise<Status> {
     const { count: depth, oldestMs } = total(name, messages);
     return builtIn && depth === 0 ? [] : { name, enabled, depth, held: total(name, held).count, oldestMs };
   });
-  return { queues, hosts: census.hosts, waiting: diagnose(census) };
+  return { queues, hosts: census.hosts, links: census.links, waiting: diagnose(census) };
 }

@@ -1,0 +1,50 @@
+import type { HeldGroup, HoldReason, Tally, TransmissionReason } from "./census.js";
+
+/** A message that has waited this long for a reader that exists, or on a link that works, is worth a mention. */
+export const BACKLOG_MS = 60_000;
+
+export type WaitReason =
+  | HoldReason
+  | TransmissionReason
+  | "queue_disabled"
+  | "no_readers"
+  | "activation_off"
+  | "procedure_failed"
+  | "procedure_not_receiving"
+  | "rate_limited"
+  | "backlog"
+  | "schedule_broken"
+  | "unchecked"
+  | "timers_due"
+  | "kept_for_peer"
+  | "half_closed"
+  | "discarded";
+
+/** Something that waits: why, and what to do about it. */
+export interface Wait extends Tally {
+  /** Stable: match on this, never on the text. */
+  readonly reason: WaitReason;
+  readonly summary: string;
+  readonly fix: string;
+  /** A few of the groups, where it is groups that are held. */
+  readonly groups?: HeldGroup[];
+  /** The id of the link, where the wait is one link's. */
+  readonly link?: number;
+}
+
+export const SERVE = "Start a host: soda serve";
+
+export function total(queue: string | null, tallies: readonly Tally[]): Tally {
+  const ages = tallies.flatMap(({ oldestMs }) => oldestMs ?? []);
+  return {
+    queue,
+    service: null,
+    count: tallies.reduce((sum, { count }) => sum + count, 0),
+    oldestMs: ages.length === 0 ? null : Math.max(...ages),
+  };
+}
+
+export function wait(reason: WaitReason, tally: Tally, summary: string, fix: string): Wait {
+  const { queue, service, count, oldestMs } = tally;
+  return { reason, queue, service, count, oldestMs, summary, fix };
+}
