@@ -31,7 +31,7 @@ export async function withBroker<T>(
 
 /** The same, but it creates and upgrades nothing. */
 export async function withExistingBroker<T>(
-  options: Location,
+  options: Location & Pick<ConnectOptions, "tls" | "log">,
   doing: string,
   work: (broker: Broker) => Promise<T>,
 ): Promise<T> {
@@ -43,7 +43,8 @@ export async function withExistingBroker<T>(
       'Name one with --url, --data-dir or DATABASE_URL, or create one with "soda migrate".',
     );
   }
-  return withBroker({ ...location, migrate: false }, (broker) => withProgress(doing, work(broker)));
+  const { tls, log } = options;
+  return withBroker({ ...location, tls, log, migrate: false }, (broker) => withProgress(doing, work(broker)));
 }
 
 function locate({ url, dataDir }: Location): Location {

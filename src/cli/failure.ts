@@ -32,7 +32,8 @@ export function reportFailure(error: unknown, json: boolean): number {
   if (error instanceof CommanderError && error.exitCode === 0) return 0;
   const { code, message, hint, frames = [] } = classify(error);
   note(`soda: ${message}`, ...frames, ...(hint ? [`  hint: ${hint}`] : []), `  code: ${code}`);
-  if (json) printJson({ error: { code, message: withoutPasswords(message), hint } });
+  if (json)
+    printJson({ error: { code, message: withoutPasswords(message), hint: hint && withoutPasswords(hint) } });
   return code === "usage" ? 2 : 1;
 }
 

@@ -1,5 +1,7 @@
 import Table from "cli-table3";
-import { printable } from "../log.js";
+import prettyMs from "pretty-ms";
+import { type Log, printable } from "../log.js";
+import { usersFrames } from "./stack.js";
 
 const PATIENCE_MS = 3_000;
 const REMINDER_MS = 10_000;
@@ -20,9 +22,19 @@ export function note(...lines: string[]): void {
   process.stderr.write(`${lines.map((line) => printable(withoutPasswords(line))).join("\n")}\n`);
 }
 
-/** An error may quote an argument, and a misplaced argument may be a URL. */
+export const log: Log = ({ level, message, error }) =>
+  note(`soda ${level}: ${message}`, ...usersFrames(error));
+
+/** An error may quote an argument, and a misplaced argument may be a URL or a credential. */
 export function withoutPasswords(text: string): string {
-  return text.replace(/(:\/\/?[^\s:/@]*:)\S*@/g, "$1***@").replace(/(password=)[^\s&'"]+/gi, "$1***");
+  return (
+    text
+      .replace(/(:\/\/?[^\s:/@]*:)\S*@/g, "$1***@")
+      .replace(/(password=)[^\s&'"]+/gi, "$1***")
+      .replace(/(soda1_)[\w-]+/gi, "$1***")
+      // A credential that has lost its prefix.
+      .replace(/(?<![\w-])[\w-]{96}(?![\w-])/g, "***")
+  );
 }
 
 /** Says what is going on, if it takes long enough for anyone to wonder. */
@@ -51,6 +63,16 @@ export function table(head: string[], rows: (string | number)[][]): string {
   });
   for (const row of rows) layout.push(row.map((cell) => printable(cell.toLocaleString("en"))));
   return layout.toString().replace(/ +$/gm, "");
+}
+
+/** The result of a command that changes something. */
+export function printOutcome({ json }: { json?: boolean }, document: unknown, ...lines: string[]): void {
+  if (json) printJson(document);
+  else print(...lines.map(printable));
+}
+
+export function age(ms: number): string {
+  return prettyMs(ms, { unitCount: 2, secondsDecimalDigits: 0 });
 }
 
 export function shortened(text: string, length: number): string {

@@ -15,7 +15,13 @@ export async function peek(
   );
   if (options.json) return printJson(messages.map(withBase64));
   if (messages.length === 0) {
-    return print(printable(`Queue "${queue}" has no ${options.discarded ? "discarded " : ""}messages.`));
+    return print(
+      printable(
+        options.discarded
+          ? `No discarded messages are kept for "${queue}".`
+          : `Queue "${queue}" has no messages.`,
+      ),
+    );
   }
   print(messages.map((message) => linesOf(message).map(printable).join("\n")).join("\n\n"));
   if (messages.length === options.limit) note("There may be more: raise --limit.");

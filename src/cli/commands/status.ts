@@ -1,11 +1,12 @@
-import prettyMs from "pretty-ms";
 import { counted } from "../../broker/administration/wording.js";
-import type { HeldGroup, HostStatus, QueueStatus, Wait } from "../../index.js";
+import type { HeldGroup, HostStatus, LinkStatus, QueueStatus, Wait } from "../../index.js";
 import { printable } from "../../log.js";
 import { type ReportOptions, withExistingBroker } from "../database.js";
-import { print, printJson, shortened, table } from "../output.js";
+import { age, print, printJson, shortened, table } from "../output.js";
+import { linkTable } from "./link.js";
 
 const LISTED_QUEUES = 30;
+const LISTED_LINKS = 30;
 
 export async function status(options: ReportOptions): Promise<void> {
   const found = await withExistingBroker(options, "counting messages", (broker) => broker.status());
@@ -14,6 +15,7 @@ export async function status(options: ReportOptions): Promise<void> {
   const sections = [
     queueTable(found.queues),
     hostTable(found.hosts),
+    ...(found.links.length > 0 ? [linkSection(found.links)] : []),
     waits.join("\n\n") || "Nothing is held up.",
   ];
   print(sections.join("\n\n"));
@@ -40,6 +42,13 @@ function hostTable(hosts: HostStatus[]): string {
   return table(["HOST", "UP", "SERVICES"], rows);
 }
 
+function linkSection(links: LinkStatus[]): string {
+  const troubledFirst = links.toSorted((a, b) => Number(a.reason === null) - Number(b.reason === null));
+  const rest = links.length - LISTED_LINKS;
+  const more = rest > 0 ? `\nand ${counted(rest, "more link")} (soda link list shows all)` : "";
+  return linkTable(troubledFirst.slice(0, LISTED_LINKS)) + more;
+}
+
 export function waitLines({ reason, summary, oldestMs, count, groups, fix }: Wait): string[] {
   const unlisted = groups ? count - groups.length : 0;
   return [
@@ -54,8 +63,4 @@ function groupLines({ group, key, type, messageId, attempts, error }: HeldGroup)
   const keyed = key === null ? "" : `  key "${shortened(key, 80)}"`;
   const line = `  ${group}${keyed}  message ${messageId} (${type}), ${counted(attempts, "attempt")}`;
   return error === null ? [line] : [line, `    ${shortened(error, 300)}`];
-}
-
-function age(ms: number): string {
-  return prettyMs(ms, { unitCount: 2, secondsDecimalDigits: 0 });
 }

@@ -1,0 +1,111 @@
+import type { Command } from "commander";
+import { bench } from "../commands/bench.js";
+import { demo } from "../commands/demo.js";
+import { deploy } from "../commands/deploy.js";
+import { migrate } from "../commands/migrate.js";
+import { peek } from "../commands/peek.js";
+import { discard, retry } from "../commands/resolve.js";
+import { serve } from "../commands/serve.js";
+import { status } from "../commands/status.js";
+import { command, report, withTls } from "./define.js";
+import { nonEmpty, wholeNumber } from "./values.js";
+
+/** The commands that run and look after one database's services. */
+export function addServiceCommands(program: Command): void {
+  const resolving = (verb: string, description: string) =>
+    report(
+      program,
+      verb,
+      description,
+      `soda ${verb} <group id>`,
+      `soda ${verb} --queue ledger --key 7`,
+      `soda ${verb} --all`,
+    )
+      .argument("[group-or-queue]", "a group's id, or a queue's name")
+      .option("--queue <name>", "the parked groups of this queue")
+      .option("--key <key>", "only the group of this key, with a queue")
+      .option("--all", "every parked group");
+
+  report(
+    program,
+    "demo",
+    "run a small shop and check its books",
+    "soda demo",
+    "soda demo --url postgres://localhost/scratch",
+  )
+    .addHelpText("after", "With neither --url nor --data-dir, it uses a throwaway database in memory.")
+    .action((_, self) => demo(self.optsWithGlobals()));
+
+  report(
+    program,
+    "migrate",
+    "install or upgrade the soda schema",
+    "soda migrate --url postgres://localhost/app",
+  ).action((_, self) => migrate(self.optsWithGlobals()));
+
+  report(
+    program,
+    "deploy",
+    "store a module's definitions",
+    "soda deploy services.ts",
+    "soda deploy services.ts --check",
+  )
+    .argument("<module>", "TypeScript or JavaScript that exports services")
+    .option("--check", "change nothing: list the differences, and exit 1 if there are any")
+    .action((module, _, self) => deploy(module, self.optsWithGlobals()));
+
+  withTls(
+    command(
+      program,
+      "serve",
+      "run a module's services until stopped",
+      "soda serve services.ts --readers 16",
+      "soda serve",
+      "soda serve services.ts --port 4022 --host 0.0.0.0 --cert office.crt --key office.key",
+    ),
+  )
+    .argument(
+      "[module]",
+      "TypeScript or JavaScript that exports services; with none, it only fires timers, checks bodies, runs activated procedures and serves routes",
+    )
+    .option("--readers <n>", "the most readers for each queue in this process", wholeNumber(1, 10_000))
+    .option("--port <n>", "answer peers on this port; 0 is any free one", wholeNumber(0, 65_535))
+    .option(
+      "--host <address>",
+      "the address to listen on (default: 127.0.0.1); beyond loopback it needs --cert",
+      nonEmpty,
+    )
+    .action((module, _, self) => serve(module, self.optsWithGlobals()));
+
+  report(
+    program,
+    "status",
+    "show the queues, the hosts, the links, and why anything waits",
+    "soda status",
+    "soda status --json",
+  ).action((_, self) => status(self.optsWithGlobals()));
+
+  report(
+    program,
+    "peek",
+    "show a queue's messages, removing none",
+    "soda peek ledger",
+    "soda peek ledger --discarded",
+  )
+    .argument("<queue>", "the queue's name; with --discarded, also a service that messages never reached")
+    .option("--limit <n>", "the most messages to show", wholeNumber(1, 10_000), 20)
+    .option("--discarded", "show what was discarded, invalid, rejected or undeliverable instead")
+    .action((queue, _, self) => peek(queue, self.optsWithGlobals()));
+
+  resolving("retry", "try parked groups again (all, unless some are selected)").action((target, _, self) =>
+    retry(target, self.optsWithGlobals()),
+  );
+
+  resolving("discard", "set a parked group's failed message aside").action((target, _, self) =>
+    discard(target, self.optsWithGlobals()),
+  );
+
+  report(program, "bench", "measure this installation", "soda bench", "soda bench --messages 100000 --json")
+    .option("--messages <n>", "messages in each measurement", wholeNumber(1, 10_000_000), 5_000)
+    .action((_, self) => bench(self.optsWithGlobals()));
+}
