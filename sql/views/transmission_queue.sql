@@ -1,7 +1,16 @@
 -- Sent, but not yet available to the far side. A message for a disabled queue is stored in that
 -- queue at once, so enabling it has nothing to move; it shows here until then.
 create or replace view soda.transmission_queue with (security_barrier) as
-with link as materialized (select * from soda.links)
+with recursive link as materialized (select * from soda.links),
+-- Leaps through the index, so that the reason is worked out once for a service, not for each message.
+awaited (service) as (
+  (select x.to_service from soda.transmission x order by 1 limit 1)
+  union all
+  select (select x.to_service from soda.transmission x where x.to_service > a.service order by 1 limit 1)
+  from awaited a where a.service is not null
+), unrouted as materialized (
+  select a.service, u.* from awaited a, lateral soda.why_unrouted(a.service, null, true) u where a.service is not null
+)
 select
   w.conversation_handle, w.to_service_name, w.from_service_name, w.service_contract_name, w.enqueue_time,
   w.message_sequence_number, w.message_type_name,
@@ -16,8 +25,12 @@ from (
     (select t.name from soda.message_type t where t.id = x.message_type_id) as message_type_name,
     x.body as message_body, e.priority, null::text as message_key, e.wanted_broker as to_broker_instance,
     null::text as link_name, u.wait_reason, u.status as transmission_status, null::int as link_id, u.route_name
-  from soda.transmission x join soda.endpoint e on e.handle = x.handle,
-  lateral soda.why_unrouted(x.to_service, e.wanted_broker, true) u
+  from soda.transmission x join soda.endpoint e on e.handle = x.handle join unrouted s on s.service = x.to_service,
+  lateral (
+    select s.wait_reason, s.status, s.route_name where e.wanted_broker is null
+    union all
+    select * from soda.why_unrouted(x.to_service, e.wanted_broker, true) where e.wanted_broker is not null
+  ) u
   union all
   select e.far_handle, s.name, e.far_service, (select c.name from soda.contract c where c.id = m.contract_id), m.enqueued_at,
     m.sequence, (select t.name from soda.message_type t where t.id = m.message_type_id), m.body, m.priority, m.key,

@@ -197,6 +197,8 @@ const QUERIES: Record<keyof Census, string> = {
 };
 
 export async function takeCensus(session: Session): Promise<Census> {
+  // The planner expects a few rows, and would sort a million on disk only to count them.
+  await session.script("set local enable_sort = off");
   const parts = Object.entries(QUERIES).map(async ([part, sql]) => {
     const rows = await scalar(
       session.call(`select coalesce(json_agg(r), '[]')::text from (${sql}) r`, [[]], "unnamed"),
