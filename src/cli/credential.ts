@@ -16,21 +16,25 @@ export async function readCredential({
   const text =
     credentialFile === undefined ? credential : await readText(credentialFile, "invalid_credential");
   if (text === undefined) return undefined;
-  const found = text.trimStart().startsWith("{") ? fromJson(text) : text.trim();
-  if (typeof found === "string" && /^soda\d+_[\w-]+$/.test(found)) return found;
   const source = credentialFile === undefined ? "--credential" : fileName(credentialFile);
-  throw new SodaError("invalid_credential", `${source} holds neither one credential nor the JSON of one`, {
-    hint: 'Give what "soda peer add" printed on the far side, unchanged and in UTF-8, not UTF-16.',
-  });
+  const found = text.trimStart().startsWith("{") ? fromJson(text, source) : text.trim();
+  if (typeof found === "string" && /^soda\d+_[\w-]+$/.test(found)) return found;
+  throw refusal(`${source} must hold one credential, or the JSON of one, and nothing else`);
 }
 
-function fromJson(text: string): unknown {
+function fromJson(text: string, source: string): unknown {
   try {
     return JSON.parse(text).credential;
   } catch {
     // The parser's message would quote the secret.
-    return undefined;
+    throw refusal(`${source} is not valid JSON`);
   }
+}
+
+function refusal(problem: string): SodaError {
+  return new SodaError("invalid_credential", problem, {
+    hint: 'Give what "soda peer add" printed on the far side, unchanged and in UTF-8, not UTF-16.',
+  });
 }
 
 /** A credential is short enough to pass for a name, which every view and log would then show. */

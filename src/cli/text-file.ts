@@ -9,6 +9,8 @@ export async function readText(path: string, code: ErrorCode): Promise<string> {
       hint: "Check the path, and the file's permissions.",
     });
   });
+  if (bytes.length === 0)
+    throw new SodaError(code, `${fileName(path)} is empty`, { hint: "Check that what wrote it succeeded." });
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {

@@ -232,7 +232,7 @@ test("a credential file is read as Windows saves it, or the error names the caus
   expect(results).toMatchObject([
     { code: 0 },
     { code: 1, stderr: expect.stringMatching(/wide" is not UTF-8.*UTF-16/s) },
-    { code: 1, stderr: expect.stringContaining("invalid_credential") },
+    { code: 1, stderr: expect.stringContaining("not valid JSON") },
   ]);
   expect(JSON.stringify(results)).not.toContain(credential.slice(6, 16));
 });
