@@ -1,7 +1,7 @@
-import type { Effect, History, Send } from "./history.js";
+import type { Effect, Finding, History, Send } from "./history.js";
 
 export interface Violation {
-  readonly kind: "lost" | "duplicated" | "phantom" | "reordered" | "overlapped" | "parked";
+  readonly kind: "lost" | "duplicated" | "phantom" | "reordered" | "overlapped" | "parked" | Finding["kind"];
   readonly detail: string;
 }
 
@@ -14,6 +14,7 @@ export function check(history: History): Violation[] {
     ...inOrder(history, sendOf),
     ...oneTransactionAtATime(history),
     ...history.parked.map((detail) => ({ kind: "parked" as const, detail })),
+    ...(history.findings ?? []),
   ];
 }
 

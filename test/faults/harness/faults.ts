@@ -1,5 +1,4 @@
 import type { CutPoint, Link } from "../support/link.js";
-import type { Random } from "./random.js";
 import type { Servers } from "./servers.js";
 import { DEADLINE_MS } from "./services.mjs";
 import type { Workers } from "./workers.js";
@@ -42,13 +41,6 @@ export const FAULTS = {
 } satisfies Record<string, Fault>;
 
 export type FaultName = keyof typeof FAULTS;
-
-/** Dealt like cards, so that every kind comes once before any comes again. */
-export function planFaults(count: number, random: Random): FaultName[] {
-  const plan: FaultName[] = [];
-  while (plan.length < count) plan.push(...random.shuffled(Object.keys(FAULTS) as FaultName[]));
-  return plan.slice(0, count);
-}
 
 /** Lets `skip` of the fault's statements pass, and strikes at the next. `done` is when the fault is over. */
 export function ambush(

@@ -15,10 +15,17 @@ export interface Effect {
   readonly tokens: readonly Token[];
 }
 
+/** Something that no run between databases may show, whatever its effects. */
+export interface Finding {
+  readonly kind: "failed" | "discarded" | "copy" | "left over" | "deadlocked" | "restless";
+  readonly detail: string;
+}
+
 export interface History {
   readonly sends: readonly Send[];
   /** In the order they were written. */
   readonly effects: readonly Effect[];
   /** The groups that were parked at any time, each with its error. */
   readonly parked: readonly string[];
+  readonly findings?: readonly Finding[];
 }

@@ -18,32 +18,22 @@ export class Observer {
     return this.#countDownTo(0, "hold_reason is distinct from 'parked'");
   }
 
-  parked(): Promise<string[]> {
+  async parked(): Promise<string[]> {
     const sql = "select conversation_group_id as id, error from soda.held_groups where reason = 'parked'";
-    return this.#connected(async (client) =>
-      (await client.query(sql)).rows.map(({ id, error }) => `${id}: ${error}`),
-    );
+    return (await this.rows(sql)).map(({ id, error }) => `${id}: ${error}`);
   }
 
   effects(): Promise<Effect[]> {
-    const sql =
-      "select transaction::text::float8 as transaction, snapshot, tokens from effect order by position";
-    return this.#connected(async (client) => (await client.query(sql)).rows);
+    return this.rows(
+      "select transaction::text::float8 as transaction, snapshot, tokens from effect order by position",
+    );
   }
 
-  #countDownTo(most: number, condition: string): Promise<void> {
-    const sql = `select count(*)::int from soda.messages where ${condition}`;
-    return this.#connected(async (client) => {
-      for (let last = -1, changedAt = performance.now(); performance.now() - changedAt < STUCK_MS; ) {
-        const [{ count }] = (await client.query(sql)).rows;
-        if (count <= most) return;
-        if (count !== last) [last, changedAt] = [count, performance.now()];
-        await sleep(100);
-      }
-    });
+  rows(sql: string, ...values: unknown[]) {
+    return this.connected(async (client) => (await client.query(sql, values)).rows);
   }
 
-  async #connected<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
+  async connected<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
     const client = new pg.Client(this.servers.directUrl);
     await client.connect();
     try {
@@ -52,4 +42,24 @@ export class Observer {
       await client.end();
     }
   }
+
+  async #countDownTo(most: number, condition: string): Promise<void> {
+    const sql = `select count(*)::int from soda.messages where ${condition}`;
+    await this.connected((client) => downTo(most, async () => (await client.query(sql)).rows[0].count));
+  }
+}
+
+/** Waits until the count is at most `most`. False if it gets stuck above that. */
+export async function downTo(
+  most: number,
+  count: () => Promise<number>,
+  stuckMs = STUCK_MS,
+): Promise<boolean> {
+  for (let last = -1, changedAt = performance.now(); performance.now() - changedAt < stuckMs; ) {
+    const now = await count();
+    if (now <= most) return true;
+    if (now !== last) [last, changedAt] = [now, performance.now()];
+    await sleep(100);
+  }
+  return false;
 }

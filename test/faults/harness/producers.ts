@@ -17,20 +17,24 @@ export class Producers {
   readonly sends: Send[] = [];
   /** Messages of acknowledged sends, replies included. */
   acknowledged = 0;
-  readonly #producers: Producer[];
 
-  constructor(broker: Broker, seed: number) {
+  constructor(private readonly producers: readonly { send(): Promise<Send> }[]) {}
+
+  /** For services that are all in one database. */
+  static local(broker: Broker, seed: number): Producers {
     let lastId = 0;
-    this.#producers = Array.from(
-      { length: PRODUCERS },
-      (_, i) => new Producer(broker, `p${i}`, new Random(seed, `producer ${i}`), () => ++lastId),
+    return new Producers(
+      Array.from(
+        { length: PRODUCERS },
+        (_, i) => new Producer(broker, `p${i}`, new Random(seed, `producer ${i}`), () => ++lastId),
+      ),
     );
   }
 
   /** Sends until at least `total` messages have been acknowledged, and for as long as `needed` says. */
   async sendUpTo(total: number, needed = () => false): Promise<void> {
     await Promise.all(
-      this.#producers.map(async (producer) => {
+      this.producers.map(async (producer) => {
         for (let failures = 0; this.acknowledged < total || needed(); ) {
           const send = await producer.send();
           this.sends.push(send);
@@ -99,7 +103,7 @@ class Producer {
   }
 }
 
-async function outcomeOf(tokens: Token[], sending: Promise<unknown>): Promise<Send> {
+export async function outcomeOf(tokens: Token[], sending: Promise<unknown>): Promise<Send> {
   try {
     await sending;
     return { outcome: "acknowledged", tokens };

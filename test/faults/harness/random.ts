@@ -21,4 +21,11 @@ export class Random {
     const rest = [...items];
     return items.flatMap(() => rest.splice(this.below(rest.length), 1));
   }
+
+  /** Like cards, so that every item comes once before any comes again. */
+  dealt<T>(items: readonly T[], count: number): T[] {
+    const hand: T[] = [];
+    while (hand.length < count) hand.push(...this.shuffled(items));
+    return hand.slice(0, count);
+  }
 }

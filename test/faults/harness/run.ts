@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Broker, connect } from "../../../dist/index.js";
 import { check, type Violation } from "./checker.js";
-import { ambush, type FaultName, PRODUCER, planFaults } from "./faults.js";
+import { ambush, FAULTS, type FaultName, PRODUCER } from "./faults.js";
 import type { History } from "./history.js";
 import { Observer } from "./observer.js";
 import { Producers } from "./producers.js";
@@ -27,10 +27,10 @@ export interface RunOptions {
   readonly onProgress?: (line: string) => void;
 }
 
-export interface Run {
+export interface Run<Fault = FaultName> {
   readonly seed: number;
   /** Those that struck. */
-  readonly faults: FaultName[];
+  readonly faults: Fault[];
   /** The faults, and what the workers logged. */
   readonly log: string[];
   history: History;
@@ -52,7 +52,7 @@ export async function runWithFaults(options: RunOptions): Promise<Run> {
   const began = performance.now();
   const log = (line: string) => run.log.push(`${((performance.now() - began) / 1000).toFixed(2)} s ${line}`);
   const random = new Random(seed, "faults");
-  const plan = planFaults(options.faults, random);
+  const plan = random.dealt(Object.keys(FAULTS) as FaultName[], options.faults);
   const share = Math.ceil(messages / (plan.length + 1));
 
   const servers = await Servers.start();
@@ -69,7 +69,7 @@ export async function runWithFaults(options: RunOptions): Promise<Run> {
     await broker.query(`${EFFECTS_TABLE}; ${options.sabotage ?? ""}`);
     await Promise.all(Array.from({ length: WORKERS }, () => workers.start()));
 
-    const producers = new Producers(broker, seed);
+    const producers = Producers.local(broker, seed);
     run.history = { ...run.history, sends: producers.sends };
     for (const [i, name] of plan.entries()) {
       const fault = ambush(name, random.below(MAX_SKIPPED), { servers, workers });
@@ -100,7 +100,7 @@ export async function runWithFaults(options: RunOptions): Promise<Run> {
 }
 
 /** Undefined for a run that kept every promise. Otherwise saves the run, and says what went wrong. */
-export async function explainFailure(run: Run): Promise<string | undefined> {
+export async function explainFailure(run: Run<string>): Promise<string | undefined> {
   if (run.violations.length === 0 && !run.error) return undefined;
   const file = join(await mkdtemp(join(tmpdir(), "soda-faults-")), `seed-${run.seed}.json`);
   await writeFile(file, JSON.stringify(run));

@@ -18,9 +18,9 @@ export const EFFECTS_TABLE = `
     tokens json
   )`;
 
-const record = (ctx, tokens) =>
+export const record = (ctx, tokens) =>
   ctx.query("insert into effect (tokens) values ($1)", [JSON.stringify(tokens)]);
-const settings = { deadline: DEADLINE_MS, retry: { delay: 50 } };
+export const settings = { deadline: DEADLINE_MS, retry: { delay: 50 } };
 
 export const ledger = service("ledger", {
   ...settings,

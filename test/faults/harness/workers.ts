@@ -8,21 +8,38 @@ const WORKER = new URL("worker.mjs", import.meta.url);
 export class Workers {
   readonly #running = new Map<string, ChildProcess>();
   readonly #stopped = new Map<string, Promise<void>>();
+  readonly #addresses = new Map<string, string>();
   #count = 0;
   #failure: Error | undefined;
 
   constructor(
     private readonly url: string,
     private readonly log: (line: string) => void,
+    private readonly program = { path: WORKER, args: [] as string[] },
   ) {}
+
+  /** Those that have started, and are not stopped. */
+  get names(): string[] {
+    return [...this.#addresses.keys()].filter((name) => this.isRunning(name));
+  }
+
+  /** Where they listen. A stopped one still takes connections. */
+  get addresses(): string[] {
+    return [...this.#addresses.values()];
+  }
 
   async start(): Promise<void> {
     const name = `worker-${++this.#count}`;
     const env = { ...process.env, DATABASE_URL: `${this.url}?application_name=${name}` };
-    const child = fork(WORKER, { env, execArgv: [] });
+    const child = fork(this.program.path, this.program.args, { env, execArgv: [] });
     this.#running.set(name, child);
     await new Promise<void>((resolve, reject) => {
-      child.on("message", (line) => (line === "started" ? resolve() : this.log(`${name} ${line}`)));
+      child.on("message", (line: string) => {
+        const [word, address = ""] = line.split(" ");
+        if (word !== "started") return this.log(`${name} ${line}`);
+        this.#addresses.set(name, address);
+        resolve();
+      });
       child.once("exit", (code, signal) => {
         if (!this.#running.delete(name)) return;
         this.#failure = new Error(`${name} exited by itself, with ${signal ?? `code ${code}`}`);
@@ -38,6 +55,7 @@ export class Workers {
   async kill(name: string): Promise<void> {
     const child = this.#running.get(name);
     this.#running.delete(name);
+    this.#addresses.delete(name);
     if (child?.kill("SIGKILL")) await once(child, "exit");
   }
 
