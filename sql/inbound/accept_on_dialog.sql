@@ -35,7 +35,7 @@ begin
   elsif near.ended or is_last and dialog ? 'code' then
     -- What comes after this side has ended is dropped.
     if is_last then
-      done := soda.close_shadow(shadow, (dialog ->> 'code')::int, coalesce(left(convert_from(bodies[1], 'UTF8'), 3000), ''));
+      done := soda.try_close_shadow(shadow, (dialog ->> 'code')::int, coalesce(left(convert_from(bodies[1], 'UTF8'), 3000), ''));
     end if;
     return;
   elsif not opens and sequence <> (
@@ -44,7 +44,7 @@ begin
     code := -8462;
     why := 'The two sides disagree on what has been sent, as after a restore.';
   elsif is_last then
-    done := soda.close_shadow(shadow, null, null);
+    done := soda.try_close_shadow(shadow, null, null);
     return;
   elsif expires_at <= clock_timestamp() then
     code := -8489;
@@ -63,7 +63,7 @@ begin
     why := 'A message failed validation: ' || problem;
   end if;
   if code is not null then
-    done := soda.close_shadow(shadow, code, why);
+    done := soda.try_close_shadow(shadow, code, why);
     return;
   end if;
 

@@ -9,6 +9,7 @@ declare
   rejection record;
   opened bigint;
   messages soda.outgoing[];
+  refused soda.outgoing;
 begin
   if lane.name is null or received < lane.acknowledged or received = lane.acknowledged and waits = lane.waits and not lost then
     return;
@@ -23,8 +24,13 @@ begin
     end if;
     perform soda.keep_undelivered(messages[rejection.first + 1:rejection.last + 1], 'rejected',
       format('"%s" rejected it: %s', link.name, rejection.why));
-    perform soda.close_shadow(soda.find_shadow(link, m.conversation_id, not m.from_initiator), rejection.code, rejection.why)
-    from unnest(messages[rejection.first + 1:rejection.first + 1]) m where m.handle is not null;
+    refused := messages[rejection.first + 1];
+    if refused.handle is not null then
+      -- Shadows are written only under this lock.
+      perform soda.lock_link(link.id, 'inbound');
+      perform soda.try_close_shadow(
+        soda.find_shadow(link, refused.conversation_id, not refused.from_initiator), rejection.code, rejection.why);
+    end if;
   end loop;
 
   delete from soda.parcel p

@@ -118,7 +118,7 @@ async function leave(links: Links, { peerId, generation, body, query }: Call): P
     query.get("topic")?.slice(0, 100),
     body,
   ];
-  await links.pool.query("select soda.leave_envelope($1, $2, $3, $4, $5)", values);
+  await links.write("select soda.leave_envelope($1, $2, $3, $4, $5)", values);
   return Buffer.alloc(0);
 }
 
@@ -128,7 +128,7 @@ async function collect(links: Links, call: Call): Promise<Buffer> {
   const { budget, waitMs } = patience(call);
   const values = [call.peerId, call.generation, readFrame(call.body, fitsCollection).head.done, budget];
   const look = () =>
-    links.pool.query("select id::text, sender, bytes from soda.collect_envelopes($1, $2, $3, $4)", values);
+    links.write("select id::text, sender, bytes from soda.collect_envelopes($1, $2, $3, $4)", values);
   const { rows } = await links.lookout.await(
     call.peerId,
     waitMs,

@@ -5,6 +5,8 @@ import { COUNT, list, MAX_WAIT_MS, NAME, readFrame, record, shape, split, writeF
 
 const FIRST_REMINDER_MS = 1_000;
 const LAST_REMINDER_MS = 60_000;
+/** The far side learns the way here only from our envelopes, and the forwarder may have lost them all. */
+const GREETING_MS = 60_000;
 
 const fits = shape<{ envelopes: { id: number; from: string; size: number }[] }>(
   record({ envelopes: list(record({ id: COUNT, from: NAME, size: COUNT }), 1000) }),
@@ -29,15 +31,16 @@ export async function leaveWithForwarder(
     await hop.call("leave", { to: key.farName, ...topic }, outbound.seal(), signal);
     if (parcels.length > 0) {
       const marks = [parcels.map(({ lane }) => lane), parcels.map(({ number }) => number)];
-      await links.pool.query("select soda.mark_forwarded($1, $2, $3)", [linkId, ...marks]);
+      await links.write("select soda.mark_forwarded($1, $2, $3)", [linkId, ...marks]);
     }
     if (parcels.length > 0 || !outbound.hasMessages) await succeeded();
 
-    const remindAt = performance.now() + reminderMs;
+    const leftAt = performance.now();
+    const greetingMs = key.fromHolder ? GREETING_MS : Infinity;
     let isDue = false;
     const due = (found: Outbound) => {
-      isDue ||=
-        owed.delete(linkId) || found.state !== state || (found.expectsNews && performance.now() >= remindAt);
+      const isTime = performance.now() - leftAt >= (found.expectsNews ? reminderMs : greetingMs);
+      isDue ||= owed.delete(linkId) || found.state !== state || isTime;
       return isDue;
     };
     do outbound = await links.next(linkId, hop.budget.bytes, Math.min(reminderMs, MAX_WAIT_MS), signal, due);

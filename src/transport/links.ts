@@ -4,7 +4,8 @@ import { StoredSchemas } from "../broker/stored-schemas.js";
 import { byteaArray, textArray } from "../database/binary-array.js";
 import type { Database } from "../database/database.js";
 import type { Pool } from "../database/pool.js";
-import { BEGIN } from "../database/session.js";
+import { beginGuarded } from "../database/stall-guard.js";
+import type { AnyRow } from "../definitions/query.js";
 import { type Label, readLabel, seal, unseal } from "./envelope.js";
 import { Lookout } from "./lookout.js";
 import { type Parcel, readContents } from "./manifest.js";
@@ -40,9 +41,15 @@ const PARCELS = "select lane, number::text, manifest, bytes from soda.read_parce
 const HEAR = `
   select l.id as "linkId", h.owed, h.missed
   from (select coalesce($1, soda.meet_peer($2, $3, $4, $5, $6)) as id offset 0) l, soda.hear(l.id, $7) h`;
-const ACCEPT = "select soda.accept_parcel($1, $2, $3, $4::text[], $5::bytea[])";
+// One statement, so that the link is not locked until the server has all the bytes.
+const ACCEPT = `
+  select soda.accept_parcel($1, p.head, p.runs, ($3::text[])[p.first:p.last], ($4::bytea[])[p.first:p.last])
+  from jsonb_to_recordset($2) p (head jsonb, runs jsonb, first int, last int)`;
 
-/** Turns what the kernel has for a link into envelopes, and back. Each transaction is one write, so a stalled host holds no lock. */
+/** Far longer than any envelope takes to store. */
+const STALL_MS = 60_000;
+
+/** Turns what the kernel has for a link into envelopes, and back. */
 export class Links {
   readonly pool: Pool;
   readonly lookout: Lookout;
@@ -57,11 +64,20 @@ export class Links {
     this.#schemas = new StoredSchemas(database.log);
   }
 
+  /** Runs a statement that takes locks. It travels with its commit, and is ended if this host stalls even so. */
+  async write(text: string, values: readonly unknown[]): Promise<{ rows: AnyRow[] }> {
+    const [result] = await this.pool.use((session) => {
+      beginGuarded(this.database, session, STALL_MS);
+      return Promise.all([session.query(text, values), session.query("commit")]);
+    });
+    return result;
+  }
+
   /** The state, and about `budget` bytes of parcels. With no budget it numbers nothing, so messages can still be rerouted. */
   async compose(linkId: number, budget: number): Promise<Outbound> {
-    const [, , , { rows: states }, parcels] = await this.pool.use((session) =>
-      Promise.all([
-        session.query(BEGIN),
+    const [, , { rows: states }, parcels] = await this.pool.use((session) => {
+      beginGuarded(this.database, session, STALL_MS);
+      return Promise.all([
         session.query(
           budget > 0 ? "select soda.pack($1, $2)" : "select soda.check_hold($1)",
           budget > 0 ? [linkId, budget] : [linkId],
@@ -69,8 +85,8 @@ export class Links {
         session.query("commit"),
         session.query(STATE, [linkId]),
         budget > 0 ? session.query(PARCELS, [linkId, budget]).then(({ rows }) => rows) : [],
-      ]),
-    );
+      ]);
+    });
     const { state, expects_news: expectsNews, has_messages: hasMessages, ...key } = states[0];
     return {
       state,
@@ -122,11 +138,14 @@ export class Links {
           generation,
           holder,
         ]));
+    // The far side keeps to the old credential until it has seen the new one in use.
+    if ("from" in way && known[0]?.link_id && !known[0].secret)
+      return { linkId: known[0].link_id, parcels: [], owed: true };
     if (!known[0]?.secret) throw new Malformed("The envelope's credential is not valid here.");
     const { state, parcels } = readContents(unseal(envelope, known[0].secret));
 
     const through = "from" in way ? [way.forwarderId, way.from] : [null, null];
-    const { rows } = await this.pool.query(HEAR, [
+    const { rows } = await this.write(HEAR, [
       known[0].link_id,
       peerId,
       generation,
@@ -150,20 +169,15 @@ export class Links {
       scalar<Buffer | null>(
         this.pool.query("select soda.read_inbound_body($1, $2, $3)", [linkId, body, size]),
       );
-    const calls: unknown[][] = [];
+    const calls = [];
+    let count = 0;
     for (const parcel of parcels) {
-      const runs = JSON.stringify(await runsOf(parcel, checks, readLarge));
-      calls.push([
-        linkId,
-        parcel.head,
-        runs,
-        textArray(parcel.messages?.keys ?? []),
-        byteaArray(parcel.bodies),
-      ]);
+      const runs = await runsOf(parcel, checks, readLarge);
+      calls.push({ head: parcel.head, runs, first: count + 1, last: count + parcel.bodies.length });
+      count += parcel.bodies.length;
     }
-    await this.pool.use((session) => {
-      session.send(BEGIN);
-      return Promise.all([session.call(ACCEPT, calls, "prepared"), session.query("commit")]);
-    });
+    const keys = textArray(parcels.flatMap(({ messages }) => messages?.keys ?? [null]));
+    const bodies = byteaArray(parcels.flatMap((parcel) => parcel.bodies));
+    await this.write(ACCEPT, [linkId, JSON.stringify(calls), keys, bodies]);
   }
 }
