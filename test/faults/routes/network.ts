@@ -25,8 +25,8 @@ interface Crossing {
   stray(request: Request, afterMs: number): void;
   /** The same, once this many more requests have crossed. */
   strayAfter(requests: number): void;
-  /** Keeps this request, and returns one from any time before. */
-  swapForOld(): Request;
+  /** A request from any time before. */
+  old(): Request;
 }
 
 function cut(): never {
@@ -48,7 +48,7 @@ export const WIRE_FAULTS = {
     return c.pass();
   },
   "late duplicate": (c) => {
-    c.stray(c.swapForOld(), 0);
+    c.stray(c.old(), 0);
     return c.pass();
   },
   overtaken: async (c) => {
@@ -94,6 +94,9 @@ export class Network {
     wire.meddle = async (request: Request, pass: Pass) => {
       this.requests++;
       release(crossed++);
+      // Each request so far is as likely to be kept as any other.
+      const place = old.length < KEPT ? old.length : random.below(crossed);
+      if (place < KEPT) old[place] = request;
       if (!this.#faulty || random.below(ODDS) > 0) return pass(request, target());
       if (deck.length === 0) deck = random.shuffled(Object.keys(WIRE_FAULTS) as WireFault[]);
       const fault = deck.pop() as WireFault;
@@ -105,11 +108,7 @@ export class Network {
         pass: () => pass(request, target()),
         sendPart: () => sendPart(target(), request, random.below(request.body.length)),
         strayAfter: (requests) => overtaken.push({ request, at: crossed + requests }),
-        swapForOld() {
-          const chosen = old[random.below(old.length || 1)] ?? request;
-          old[old.length < KEPT ? old.length : random.below(KEPT)] = request;
-          return chosen;
-        },
+        old: () => old[random.below(old.length)] ?? request,
       });
     };
     this.#wires.push({
