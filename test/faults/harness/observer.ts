@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import type { Effect } from "./history.js";
 
-/** With no change for this long, what is left is stuck, and the checker will report it as lost. */
+/** With no progress for this long, what is left is stuck, and the checker will report it as lost. */
 const STUCK_MS = 45_000;
 
 /** Reads the primary between faults, with the plain driver, so that the verdict owes the client nothing. */
@@ -49,16 +49,16 @@ export class Observer {
   }
 }
 
-/** Waits until the count is at most `most`. False if it gets stuck above that. */
+/** Waits until the count is at most `most`. False if it stops falling: going up and down is no progress. */
 export async function downTo(
   most: number,
   count: () => Promise<number>,
   stuckMs = STUCK_MS,
 ): Promise<boolean> {
-  for (let last = -1, changedAt = performance.now(); performance.now() - changedAt < stuckMs; ) {
+  for (let least = Infinity, fellAt = performance.now(); performance.now() - fellAt < stuckMs; ) {
     const now = await count();
     if (now <= most) return true;
-    if (now !== last) [last, changedAt] = [now, performance.now()];
+    if (now < least) [least, fellAt] = [now, performance.now()];
     await sleep(100);
   }
   return false;

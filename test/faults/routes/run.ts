@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { check } from "../harness/checker.js";
-import type { Finding } from "../harness/history.js";
 import { downTo } from "../harness/observer.js";
 import { Random } from "../harness/random.js";
 import type { Run, RunOptions } from "../harness/run.js";
@@ -18,7 +17,7 @@ const QUIET_MS = 500;
 const MAX_IDLE_REQUESTS = 10;
 
 export interface RoutesOptions extends RunOptions {
-  /** With no change for this long, what is left is stuck. */
+  /** With no progress for this long, what is left is stuck. */
   readonly stuckMs?: number;
 }
 
@@ -63,11 +62,11 @@ export async function runRoutesWithFaults(options: RoutesOptions): Promise<Route
     if (run.faults.length === plan.length) await traffic.sendUpTo(messages);
     await traffic.endDialogs();
     await awaitHosts();
-    const findings: Finding[] = [];
+    const { findings } = traffic;
     const drained = await downTo(0, () => backlog(sites), stuckMs);
     progress(drained ? "drained" : "stuck");
     await network.mend();
-    if (drained && (await downTo(0, () => rowsLeft(sites), stuckMs))) {
+    if (await downTo(0, () => rowsLeft(sites), stuckMs)) {
       const before = network.requests;
       await sleep(QUIET_MS);
       const idle = network.requests - before;

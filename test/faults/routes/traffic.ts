@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Broker, Transaction } from "../../../dist/index.js";
-import type { Send, Token } from "../harness/history.js";
+import type { Finding, Send, Token } from "../harness/history.js";
 import { outcomeOf, Producers } from "../harness/producers.js";
 import { Random } from "../harness/random.js";
 import { Entry, Question, Questions } from "../harness/services.mjs";
@@ -50,12 +50,17 @@ export class Traffic extends Producers {
     this.#flows = flows;
   }
 
+  get findings(): Finding[] {
+    return this.#flows.flatMap(({ findings }) => findings);
+  }
+
   async endDialogs(): Promise<void> {
     for (const flow of this.#flows) this.sends.push(...(await flow.endDialogs()));
   }
 }
 
 class Flow {
+  readonly findings: Finding[] = [];
   readonly #dialogs = new Map<number, { name: string; handle: string }>();
   readonly #padded = new Set<string>();
   #deck: (() => Promise<Send>)[] = [];
@@ -141,6 +146,11 @@ class Flow {
         .handle;
       await tx.dialog(handle).sendMany(Question, lines);
       if (isOneWay) await tx.dialog(handle).end();
+    }).catch((error): Send => {
+      if (error.code !== "dialog_closed" && error.code !== "unknown_dialog") throw error;
+      this.findings.push({ kind: "failed", detail: `at ${this.from}, ${error.message}` });
+      this.#dialogs.delete(slot);
+      return { outcome: "refused", tokens: [] };
     });
     if (send.outcome !== "acknowledged") return send;
     if (isLast) this.#dialogs.delete(slot);
