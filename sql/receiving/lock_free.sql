@@ -1,6 +1,7 @@
 -- Locks the first free group of a scan, or up to `max_groups` of them, and returns their entries.
-create or replace function soda.lock_free(q soda.queue_head, entries uuid[], max_groups int, skip uuid[])
-returns uuid[] language plpgsql as $$
+create or replace function soda.lock_free(
+  q soda.queue_head, entries uuid[], max_groups int, skip uuid[], may_share boolean default false
+) returns uuid[] language plpgsql as $$
 declare
   entry uuid;
   tried uuid;
@@ -9,6 +10,10 @@ begin
     entries := soda.without_held(q, entries, skip);
   end if;
   if max_groups is not null then
+    -- A sample tells enough.
+    if may_share and cardinality(entries) >= 500 and (select count(*) from (select from unnest(entries[:250]) e group by e) g) < 150 then
+      return soda.lock_share(entries, max_groups);
+    end if;
     -- OFFSET keeps the lock out of the subquery, so it is tried only for rows that the limit lets through.
     return nullif(array(
       select unnest(array_fill(g.id, array[g.entries])) from (

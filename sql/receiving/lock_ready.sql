@@ -25,7 +25,7 @@ begin
       loop
         seen := soda.scan(q, level, null, size, start);
         exit when seen = before;
-        locked := soda.lock_free(q, seen, max_groups, skip);
+        locked := soda.lock_free(q, seen, max_groups, skip, may_share => true);
         exit levels when locked is not null;
         continue levels when start = q.floor_id and cardinality(seen) < size;
         -- Setting held messages aside may have cleared this place.

@@ -26,7 +26,8 @@ export class Crew {
   #searching = 0;
   /** Rung since the last search began, which may have been too early to see the message. */
   #rung = false;
-  #lastMiss = 0;
+  /** A search of a backlog whose groups are all taken is costly, so the next waits in proportion. */
+  #restUntil = 0;
   #lastFind = 0;
   #growth: NodeJS.Timeout | undefined;
   #stopped = false;
@@ -69,6 +70,7 @@ export class Crew {
 
   #hire(): void {
     let searching = false;
+    let searchStart = 0;
     const setSearching = (value: boolean) => {
       this.#searching += Number(value) - Number(searching);
       searching = value;
@@ -76,13 +78,15 @@ export class Crew {
     const progress: Progress = {
       searching: () => {
         setSearching(true);
+        searchStart = performance.now();
         this.#rung = false;
       },
       searched: (found) => {
         if (!found && this.#rung) return true;
         setSearching(false);
+        const now = performance.now();
         if (found) this.#found();
-        else this.#lastMiss = performance.now();
+        else this.#restUntil = now + Math.min(10 + 10 * (now - searchStart), 100);
         return false;
       },
     };
@@ -111,7 +115,7 @@ export class Crew {
         this.#growth = undefined;
         if (this.#readers.size > 0) this.wake();
       },
-      performance.now() - this.#lastMiss < 10 ? 10 : 3,
+      Math.max(this.#restUntil - performance.now(), 3),
     );
   }
 
