@@ -18,6 +18,7 @@ begin
       missed := missed || behind.lane;
     end if;
   end loop;
+  perform soda.probe_dialogs(link_id);
   update soda.link l set asks = null where l.id = link_id;
   return array_remove(missed, '');
 end $$;

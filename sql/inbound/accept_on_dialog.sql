@@ -12,6 +12,7 @@ declare
   is_last boolean := soda.is_last_word(run ->> 'type');
   shadow soda.endpoint := soda.find_shadow(link, (dialog ->> 'id')::uuid, is_initiator);
   near soda.endpoint := soda.far_endpoint(shadow);
+  is_probe boolean := run ->> 'type' = 'soda/Probe';
   opens boolean := shadow.handle is null and is_initiator and sequence = 0 and not is_last;
   contract_id int := near.contract_id;
   expires_at timestamptz := case when opens then (dialog ->> 'expiresAt')::timestamptz else near.expires_at end;
@@ -38,11 +39,15 @@ begin
       done := soda.try_close_shadow(shadow, (dialog ->> 'code')::int, coalesce(left(convert_from(bodies[1], 'UTF8'), 3000), ''));
     end if;
     return;
-  elsif not opens and sequence <> (
-    select c.next_sequence from soda.send_counter c where c.handle = shadow.handle order by c.next_sequence desc limit 1)
+  -- A message that was being sent as the probe was made may have overtaken it.
+  elsif not opens and (
+    select sequence > c.next_sequence or sequence < c.next_sequence and not is_probe
+    from soda.send_counter c where c.handle = shadow.handle order by c.next_sequence desc limit 1)
   then
     code := -8462;
     why := 'The two sides disagree on what has been sent, as after a restore.';
+  elsif is_probe then
+    return;
   elsif is_last then
     done := soda.try_close_shadow(shadow, null, null);
     return;

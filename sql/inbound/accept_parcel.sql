@@ -45,6 +45,7 @@ begin
   end if;
   update soda.inbound_lane l
   set received = number, token = (parcel ->> 'token')::uuid, packed_at = (parcel ->> 'packedAt')::timestamptz,
-    top_id = (parcel ->> 'topId')::bigint, rejected = l.rejected || to_jsonb(rejected), waits = false
+    top_id = (parcel ->> 'topId')::bigint, uploads = parcel -> 'uploads',
+    rejected = l.rejected || to_jsonb(rejected), waits = false
   where l.link_id = link_id and l.name = lane.name;
 end $$;

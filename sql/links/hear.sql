@@ -8,6 +8,9 @@ declare
 begin
   owed := state ->> 'asks' is not null or link.asks is not null;
   update soda.link l set answers = (state ->> 'asks')::uuid where l.id = link_id and l.answers is distinct from (state ->> 'asks')::uuid;
+  if found and state ->> 'asks' is not null then
+    perform soda.probe_dialogs(link_id);
+  end if;
   if link.asks is not null then
     -- Any other state may date from before the original stopped.
     if link.asks is distinct from (state ->> 'answers')::uuid then

@@ -13,7 +13,7 @@ begin
   has_messages := link.asks is null and exists (select from soda.with_work(array[link_id], null));
   state := json_build_object('asks', link.asks, 'answers', link.answers, 'sent', sent, 'received', array(
     select json_build_object('lane', l.name, 'number', l.received, 'token', l.token, 'packedAt', l.packed_at,
-      'topId', l.top_id, 'rejected', l.rejected, 'missedRound', l.missed_round,
+      'topId', l.top_id, 'uploads', l.uploads, 'rejected', l.rejected, 'missedRound', l.missed_round,
       'waits', l.waits and soda.allows(link, l.name) and not exists (select from soda.service s where s.name = l.name))
     from soda.inbound_lane l where l.link_id = link_id order by l.name));
 end $$;

@@ -1,7 +1,11 @@
 -- Who we talk to --------------------------------------------------------------------------------
 
 -- The fingerprint says where the id was given. Anywhere else, this database is a copy.
-alter table soda.broker add fingerprint text, add enabled boolean not null default true;
+alter table soda.broker add fingerprint text, add enabled boolean not null default true,
+  -- Posts that are rerouted get new ids, up to this one.
+  add rerouted_id bigint,
+  -- Set when an image is kept: it has the original's origin, so that tells nothing.
+  add inherited_origin int;
 
 -- Someone we gave a credential to.
 create table soda.peer (
@@ -65,6 +69,8 @@ create table soda.route (
   expires_at timestamptz,
   partition int,
   paused boolean not null default false,
+  -- The last message id when it was created.
+  since_id bigint not null,
   -- The services here that the far side may send to, besides replying.
   allow text[] not null default '{}',
   -- Null for LOCAL, and without a credential.
@@ -106,7 +112,9 @@ create table soda.outgoing (
   -- The link again, until the pieces have arrived.
   uploading_to int,
   pieces int,
-  last_piece bigint
+  last_piece bigint,
+  -- Tells what a copy wrote itself from what it inherited.
+  origin int not null
 ) with (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false, vacuum_index_cleanup = on);
 create index outgoing_lane on soda.outgoing (link_id, service, id);
 create index outgoing_dialog on soda.outgoing (handle) where handle is not null;
@@ -140,8 +148,10 @@ create table soda.parcel (
   token uuid not null default gen_random_uuid(),
   previous uuid,
   packed_at timestamptz not null default clock_timestamp(),
-  -- At that time the lane had nothing more up to this id. Null if it had nothing more at all.
+  -- At that time the lane had nothing more up to this id, or with null at all, but for the messages
+  -- that were being uploaded and those behind them.
   top_id bigint,
+  uploads bigint[] not null default '{}',
   first_id bigint not null,
   weight int not null,
   ticket bytea,
@@ -162,6 +172,7 @@ create table soda.inbound_lane (
   token uuid,
   packed_at timestamptz,
   top_id bigint,
+  uploads jsonb not null default '[]',
   -- What was refused, until the sender is known to have heard.
   rejected jsonb not null default '[]',
   missed_round int not null default 0,
@@ -176,6 +187,7 @@ create table soda.inbound_body (
   body bigint,
   ticket bytea not null unique,
   pieces int not null,
+  bytes bigint not null,
   touched_at timestamptz not null default clock_timestamp(),
   primary key (link_id, body)
 );

@@ -7,6 +7,7 @@ create or replace function soda.add_outgoing(
 #variable_conflict use_variable
 declare
   enqueued_at timestamptz := clock_timestamp();
+  origin int := soda.origin();
   contract text;
   expires_at timestamptz;
   rung boolean;
@@ -19,7 +20,7 @@ begin
   select nextval('soda.message_id'), enqueued_at, link_id, service, message_type, m.key,
     case when m.large = 'inline' then soda.append_body(null, m.body) else m.body end,
     shadow.far_handle, shadow.conversation_id, not shadow.is_initiator, shadow.far_service, contract, expires_at,
-    first_sequence + m.position - 1, error_code, m.large, case when m.large is not null then link_id end
+    first_sequence + m.position - 1, error_code, m.large, case when m.large is not null then link_id end, null, null, origin
   from (
     select u.*, case
       when octet_length(u.body) > 1024 * 1024 then 'inline'

@@ -1,4 +1,4 @@
--- An EndDialog or an Error has nothing worth keeping.
+-- An EndDialog, an Error or a probe has nothing worth keeping.
 create or replace function soda.keep_undelivered(messages soda.outgoing[], reason text, error text)
 returns void language plpgsql as $$
 #variable_conflict use_variable
@@ -8,6 +8,6 @@ begin
   select m.id, m.enqueued_at, m.handle, m.sequence, m.service, m.contract, m.message_type, m.key,
     case when m.large = 'inline' then soda.whole_body(m.body) else m.body end, reason, error
   from unnest(messages) m
-  where m.handle is null or not soda.is_last_word(m.message_type)
+  where m.handle is null or not soda.is_last_word(m.message_type) and m.message_type <> 'soda/Probe'
   on conflict do nothing;
 end $$;

@@ -18,13 +18,19 @@ begin
     update soda.outgoing o set uploading_to = null
     where o.uploading_to = link_id and o.last_piece <= soda.handed_over(link, lane);
   end if;
+  perform set_config('lock_timeout', '20ms', true);
   foreach name in array names loop
     lane := soda.open_lane(link_id, name);
     continue when lane.name is null or lane.packed > soda.handed_over(link, lane);
-    if name = '' then
-      perform soda.pack_pieces(lane, budget / cardinality(names));
-    else
-      perform soda.pack_lane(lane, greatest(budget / cardinality(names), 16 * 1024));
-    end if;
+    begin
+      if name = '' then
+        perform soda.pack_pieces(lane, budget / cardinality(names));
+      else
+        perform soda.pack_lane(lane, greatest(budget / cardinality(names), 16 * 1024));
+      end if;
+    exception when lock_not_available then
+      -- An open transaction is cleaning up one of this lane's dialogs, which need not hold up the others.
+      continue;
+    end;
   end loop;
 end $$;

@@ -10,7 +10,9 @@ declare
 begin
   for made in
     with uploads as materialized (
-      select min(o.id) as first_id from soda.outgoing o where o.uploading_to = lane.link_id
+      select array(
+        select o.id from soda.outgoing o where o.uploading_to = lane.link_id and o.service || '' = lane.name order by o.id limit 100
+      ) as ids
     ), picked as (
       select * from soda.weigh_lane(lane, budget, parcel_weight)
     ), gone as (
@@ -19,14 +21,14 @@ begin
     select array_agg(g.message order by g.weight_before) as messages, sum(g.weight) as weight,
       max(g.weight_before + g.weight) < budget as has_room, min((g.message).id) as first_id, max((g.message).id) as last_id,
       (array_agg((g.message).body) filter (where (g.message).large is not null))[1] as ticket,
-      (select u.first_id from uploads u) as first_upload,
+      (select u.ids from uploads u) as uploads,
       g.weight_before / parcel_weight = max(g.weight_before / parcel_weight) over () as is_last
     from gone g group by g.weight_before / parcel_weight order by g.weight_before / parcel_weight
   loop
     lane.packed := lane.packed + 1;
-    insert into soda.parcel as p (link_id, lane, number, previous, packed_at, top_id, first_id, weight, ticket, messages)
+    insert into soda.parcel as p (link_id, lane, number, previous, packed_at, top_id, uploads, first_id, weight, ticket, messages)
     values (lane.link_id, lane.name, lane.packed, lane.packed_token, moment,
-      least(case when not (made.is_last and made.has_room) then made.last_id end, made.first_upload - 1),
+      case when not (made.is_last and made.has_room) then made.last_id end, made.uploads,
       made.first_id, made.weight, made.ticket, made.messages)
     returning p.token into lane.packed_token;
   end loop;

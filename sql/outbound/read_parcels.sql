@@ -31,10 +31,10 @@ begin
     lane := parcel.lane;
     number := parcel.number;
     manifest := json_build_object('lane', lane, 'number', number, 'token', parcel.token, 'previous', parcel.previous,
-      'packedAt', parcel.packed_at, 'topId', parcel.top_id, 'size', coalesce(octet_length(bytes), 0),
+      'packedAt', parcel.packed_at, 'topId', parcel.top_id, 'uploads', parcel.uploads, 'size', coalesce(octet_length(bytes), 0),
       case when parcel.piece is null then 'messages' else 'piece' end, contents);
     return next;
-    budget := budget - parcel.weight - 1024;
+    budget := budget - parcel.weight - 4096;
     exit when budget <= 0;
   end loop;
 end $$;

@@ -18,7 +18,11 @@ begin
       raise exception 'the credential is in use by 100 databases'
         using errcode = 'SB060', hint = 'Give each database a peer of its own.';
     end if;
-    link.id := coalesce(link.id, soda.add_link('peer', peer.name, peer_id, far_broker));
+    if link.id is null then
+      link.id := soda.add_link('peer', peer.name, peer_id, far_broker);
+      -- The caller may remember a link that was dropped here.
+      update soda.link l set asks = gen_random_uuid() where l.id = link.id;
+    end if;
   end if;
   if (link.forwarder_id, link.far_name) is distinct from (forwarder_id, far_name) then
     update soda.link l set forwarder_id = forwarder_id, far_name = far_name where l.id = link.id;

@@ -12,8 +12,10 @@ create or replace function soda.alter_route(
 #variable_conflict use_variable
 declare
   route soda.route := soda.lock_route(name);
+  changed soda.route := soda.set_route(route, address, credential, broker_instance, lifetime, mirror_address, allow);
 begin
-  perform soda.set_route(route, address, credential, broker_instance, lifetime, mirror_address, allow);
-  update soda.route r set paused = coalesce(paused, r.paused) where r.id = route.id;
+  update soda.route r
+  set paused = coalesce(paused, r.paused or changed.link_id is distinct from route.link_id and soda.would_overtake(changed))
+  where r.id = route.id;
   perform soda.reroute(route.service);
 end $$;

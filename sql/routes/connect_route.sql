@@ -20,12 +20,19 @@ begin
     else
       forwarder_id := (soda.find_forwarder(through[1])).id;
     end if;
+    if credential is not null then
+      perform soda.reuse_link(route, credential);
+    end if;
     link.id := case
       when credential is not null then soda.hold_credential('route', route.name, credential)
       else (
         select l.id from soda.route r join soda.link l on l.id = r.link_id
         where l.kind = 'route' and (r.id = route.id or r.address = route.address) order by r.id <> route.id, r.id limit 1)
     end;
+    if route.link_id is distinct from link.id and exists (select from soda.route r where r.link_id = link.id and r.address <> route.address) then
+      raise exception 'route "%" has the credential of a route to another address', route.name
+        using errcode = 'SB001', hint = 'A credential leads to one database. To change its address, alter that route.';
+    end if;
     -- Routes with one credential lead to one database, so they move together.
     update soda.link l
     set address = case when through is null then route.address end, forwarder_id = forwarder_id, far_name = through[2],

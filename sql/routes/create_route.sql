@@ -13,15 +13,15 @@ create or replace function soda.create_route(
 #variable_conflict use_variable
 declare
   route soda.route;
-  is_first boolean;
 begin
   perform soda.check_unused_name('route', 'soda.route', name), soda.check_name('service', coalesce(service, '*'));
   perform soda.refuse_built_in('service', s.name, s.built_in) from soda.service s where s.name = service collate "C";
   perform soda.exclude_senders(coalesce(service, ''));
-  is_first := soda.routes_for(service, true) is null;
-  insert into soda.route as r (name, service, address, partition) values (name, service, '', partition)
+  insert into soda.route as r (name, service, address, partition, since_id)
+  values (name, service, '', partition, coalesce(pg_sequence_last_value('soda.message_id'), 0))
   returning r.* into route;
   route := soda.set_route(route, coalesce(address, ''), credential, broker_instance, lifetime, mirror_address, allow);
   update soda.route r set paused = coalesce(paused, soda.would_reorder(route)) where r.id = route.id;
-  perform soda.reroute(service, with_backlog => is_first and partition is null and route.address <> 'LOCAL');
+  -- A service's partitions come one by one, and a later one may be LOCAL.
+  perform soda.reroute(service, may_take_backlog => partition is null);
 end $$;

@@ -1,10 +1,11 @@
 -- Follows a change to a service or its routes, or with null to the routes for any service. Posts that
--- have not left go the new way, in order. With `with_backlog`, so do those in the service's queue here.
-create or replace function soda.reroute(service text, with_backlog boolean default false)
+-- have not left go the new way, in order. Once none stays here, so do those in its queue.
+create or replace function soda.reroute(service text, may_take_backlog boolean default true)
 returns void language plpgsql as $$
 #variable_conflict use_variable
 declare
   local_id int;
+  with_backlog boolean;
   kept int[];
   left_links int[];
   run record;
@@ -26,6 +27,8 @@ begin
     select k.id from (select id from soda.link union all select 0) k
     where k.id <> all(kept) and exists (select from soda.outgoing o where o.link_id = k.id and o.service = service collate "C"));
   perform pg_advisory_xact_lock(soda.lock_key('outbound', id)) from unnest(left_links) id;
+  with_backlog := may_take_backlog and local_id is not null
+    and coalesce((select not bool_or(r.paused or r.address = 'LOCAL') from unnest(soda.routes_for(service, true)) r), false);
   if with_backlog then
     perform soda.lock_backlog(local_id);
   end if;
@@ -35,7 +38,9 @@ begin
       delete from soda.outgoing o where o.link_id = any(left_links) and o.service = service collate "C" and o.handle is null
       returning o.id, o.message_type, o.key, case when o.large = 'inline' then soda.whole_body(o.body) else o.body end as body
     ), backlog as (
-      delete from soda.message m where with_backlog and m.service_id = local_id and m.handle is null and m.contract_id is not null
+      -- What a peer sent is not ours to pass on.
+      delete from soda.message m
+      where with_backlog and m.service_id = local_id and m.handle is null and m.contract_id is not null and m.peer is null
       returning m.id, (select t.name from soda.message_type t where t.id = m.message_type_id), m.key, m.body
     )
     select p.type_name, array_agg(p.key order by p.id) as keys, array_agg(p.body order by p.id) as bodies
@@ -51,5 +56,8 @@ begin
   loop
     perform soda.dispatch(service, run.type_name, run.keys, run.bodies, 'u');
   end loop;
+  if found then
+    update soda.broker b set rerouted_id = pg_sequence_last_value('soda.message_id');
+  end if;
   perform soda.open_waiting(service);
 end $$;

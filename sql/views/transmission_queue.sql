@@ -57,7 +57,8 @@ from (
       select 'too_many_services', format('The link to "%s" already carries 1000 services.', k.name)
       where l.name is null and (select count(*) from soda.outbound_lane x where x.link_id = k.link_id) >= 1000
       union all
-      select 'with_forwarder', format('The forwarder keeps it until "%s" collects it.', k.name)
+      select 'with_forwarder', format('The forwarder keeps it until "%s" collects it.', k.name) || case
+        when l.acknowledged = 0 then ' If that has collected, its log says why the envelope was dropped.' else '' end
       where not l.waits and l.forwarded > l.acknowledged and starts_with(k.address, 'forwarder:')
     ) f (wait_reason, status) on true
     union all

@@ -15,7 +15,8 @@ export function secureContext({ cert, key, ca }: TlsOptions): SecureContext {
   try {
     if ((cert === undefined) !== (key === undefined))
       throw new Error("a certificate and its key go together");
-    if (ca !== undefined) createSecureContext({ cert: ca || "none" });
+    if ([cert, key, ca].some((pem) => pem?.length === 0)) throw new Error("one of them is empty");
+    if (ca !== undefined) createSecureContext({ cert: ca });
     return createSecureContext({ cert, key, ca });
   } catch (cause) {
     throw new SodaError("invalid_certificate", `the TLS settings cannot be used: ${describeError(cause)}`, {

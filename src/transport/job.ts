@@ -71,7 +71,7 @@ export class Job {
     if (this.#problem === undefined)
       this.log({ level: "warn", message: `link ${this.linkId} waits, and will be tried again. ${problem}` });
     this.#problem = problem;
-    const reason = error instanceof HopError ? error.reason : isTheirs ? "peer_refused" : "peer_unreachable";
+    const reason = error instanceof HopError ? error.reason : isTheirs ? "peer_refused" : "host_failed";
     // With the database away too, there is nowhere to say so.
     await this.#report(reason, problem).catch(() => {});
   }

@@ -63,6 +63,7 @@ const STATE = record({
       token: orNull(UUID),
       packedAt: orNull(TIME),
       topId: orNull(COUNT),
+      uploads: list(COUNT, 100),
       rejected: list(REJECTION, 100_000),
       missedRound: INT,
       waits: FLAG,
@@ -93,6 +94,7 @@ const PARCEL = {
     previous: orNull(UUID),
     packedAt: TIME,
     topId: orNull(COUNT),
+    uploads: list(COUNT, 100),
     size: COUNT,
   }),
   anyOf: [

@@ -31,7 +31,7 @@ export class Transport {
     private readonly listener: Listener,
     private readonly tls: TlsOptions = {},
   ) {
-    if (tls.cert ?? tls.key ?? tls.ca) this.#context = secureContext(tls);
+    if ((tls.cert ?? tls.key ?? tls.ca) !== undefined) this.#context = secureContext(tls);
     listener.onSignal((signal) => {
       if (signal === "links") this.#leasing.runSoon();
     });

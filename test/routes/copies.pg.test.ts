@@ -1,38 +1,17 @@
-import { execFile } from "node:child_process";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { ownCluster } from "../faults/support/rig.js";
-import { findPostgres, scratchDirectory } from "../support/cluster.js";
+import { scratchDirectory } from "../support/cluster.js";
 import { range, Step, Steps } from "../support/definitions.js";
-import { freshDatabase } from "../support/engine.js";
 import { eventually } from "../support/lab.js";
+import { backUp } from "./support/back-up.js";
 import { relayed } from "./support/relayed.js";
 import { addPeer, brief, caller, manual, newSite, openSite, route, take, worker } from "./support/sites.js";
 import { wiredPair, wireTo } from "./support/wired.js";
 
 const post = (site, n: number) => site.post(worker, Step, { n }, { key: "k" });
 const isCopy = (site) => site.value("select is_copy from soda.identity");
-
-/** Dumps a site now. The result restores that dump into a new database. */
-async function backUp(site) {
-  const scratch = await scratchDirectory();
-  onTestFinished(scratch.remove);
-  const file = join(scratch.path, "dump");
-  const run = (program: string, ...args: string[]) =>
-    promisify(execFile)(join(findPostgres() ?? "", program), args);
-  await run("pg_dump", "-Fc", "-f", file, site.options.url);
-  return async ({ asDiskImage = false } = {}) => {
-    const database = await freshDatabase();
-    onTestFinished(() => database.drop());
-    await run("pg_restore", "--exit-on-error", "-d", database.options.url, file);
-    const copy = await openSite(database.options);
-    // Nothing in a disk image says that it is a copy.
-    if (asDiskImage) await copy.rows("update soda.broker set fingerprint = soda.fingerprint()");
-    return copy;
-  };
-}
 
 test.each([
   ["a restored dump", false],

@@ -201,7 +201,7 @@ test("a copy says so, until it is kept or made new", async () => {
     isCopy: false,
     enabled: true,
   });
-  expect((await json(site, "identity", "new")).brokerInstance).not.toBe(brokerInstance);
+  expect((await json(site, "identity", "new", "--force")).brokerInstance).not.toBe(brokerInstance);
   expect(await site.count("peers")).toBe(0);
 });
 

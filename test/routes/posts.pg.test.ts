@@ -140,7 +140,9 @@ test("rejected posts are sent again, in order, as docs/routes.md says", async ()
   await near.postMany(worker, Step, steps(3));
   expect(await near.flush()).toEqual({ rejected: 3 });
   await far.rows("select soda.alter_peer('near', allow => '{worker}')");
-  await near.rows(documented("from soda.discarded_messages"));
+  const resend = () => near.value(documented("soda.resend"));
+  expect([await resend(), await resend()]).toEqual(["3", "0"]);
+  expect(await near.flush()).toEqual({ rejected: 0 });
   await eventually(() => far.journal()).toEqual([0, 1, 2]);
 });
 

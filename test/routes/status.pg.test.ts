@@ -17,7 +17,7 @@ const reports = (site: Site, reason: string, fix: string, more = {}) =>
     { reason, fix: expect.stringContaining(fix), ...more },
   ]);
 
-const runSqlOf = (site: Site, { fix }: { fix: string }) => site.value(fix.slice(fix.indexOf("select ")));
+const runSqlOf = (site: Site, { fix }: { fix: string }) => site.value(fix.slice(fix.lastIndexOf("select ")));
 
 test("a route that has no credential, is paused, has expired or is gone", async () => {
   const site = await newSite();
@@ -62,7 +62,7 @@ test("a peer that is absent or revoked, and a database that is disabled or a cop
   await site.rows("select soda.revoke_peer('store')");
   await reports(site, "peer_revoked", "soda peer rotate store");
 
-  await site.rows("select soda.new_identity(), soda.purge_discarded()");
+  await site.rows("select soda.new_identity(force => true), soda.purge_discarded()");
   await post(site);
   await reports(
     site,

@@ -20,6 +20,7 @@ export type TransmissionReason =
   | "peer_unreachable"
   | "credential_refused"
   | "peer_refused"
+  | "host_failed"
   | "peer_absent"
   | "with_forwarder"
   | "unknown_service"

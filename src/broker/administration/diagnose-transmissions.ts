@@ -8,7 +8,7 @@ type Reason = TransmissionReason | null;
 /** These hold every link at once. */
 const OF_THE_DATABASE: Reason[] = ["restored_copy", "broker_disabled"];
 /** A link with one of these also receives nothing, so it is reported even with nothing to send. */
-const FAILURES: Reason[] = ["peer_unreachable", "credential_refused", "peer_refused"];
+const FAILURES: Reason[] = ["peer_unreachable", "credential_refused", "peer_refused", "host_failed"];
 
 const ADDRESS = "--address <address>";
 const CREDENTIAL = "--credential-file <file>";
@@ -95,6 +95,8 @@ function fixForLink(reason: Reason, link: LinkStatus, census: Census): string {
       return `Get a new one from "soda peer rotate" there, then: ${redial(link, census, CREDENTIAL)}. If it asks for a certificate: soda serve --cert <file> --key <file>`;
     case "peer_refused":
       return `It is tried again. Run there: soda status. If the address is wrong: ${move}`;
+    case "host_failed":
+      return "It is tried again. If this lasts, look for a long transaction here: see pg_stat_activity.";
     case "peer_absent":
     case "with_forwarder":
       return `Start a host there: soda serve${link.kind === "peer" ? ` (if it is gone for good: soda link remove ${link.id})` : ""}`;

@@ -127,10 +127,14 @@ function discarded(tally: Census["discarded"][number]): Wait {
   const example = error === null ? "" : `, such as for: ${error}`;
   const summary = `${counted(tally.count, `${why} message`)} kept ${place} "${name}"${example}`;
   const purge = `select soda.purge_discarded(${parameter} => ${pg.escapeLiteral(name)}, reason => ${pg.escapeLiteral(why)})`;
+  const isOurs = queue === null && why !== "duplicate";
+  const resend = isOurs
+    ? ` Send the posts again: select soda.resend(${pg.escapeLiteral(name)}, ${pg.escapeLiteral(why)}).`
+    : "";
   return wait(
     "discarded",
     tally,
     summary,
-    `Look: soda peek ${shellWord(name)} --discarded. Remove them: ${purge}`,
+    `Look: soda peek ${shellWord(name)} --discarded.${resend} Remove them: ${purge}`,
   );
 }

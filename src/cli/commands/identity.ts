@@ -11,7 +11,7 @@ interface Identity {
 const IDENTITY = `select broker_instance as "brokerInstance", is_copy as "isCopy", enabled from soda.identity`;
 
 const COPY = [
-  "This database is a restored or cloned copy, and exchanges nothing with others until you choose:",
+  'This database is a restored or cloned copy, or is behind a peer. "soda link list" shows what is held until you choose:',
   "  soda identity keep  if it replaces the original",
   "  soda identity new   if the original lives on",
 ];
@@ -34,12 +34,12 @@ export async function keepIdentity(options: ReportOptions & { endDialogs?: boole
   );
 }
 
-export async function newIdentity(options: ReportOptions): Promise<void> {
+export async function newIdentity(options: ReportOptions & { force?: boolean }): Promise<void> {
   show(
     options,
-    await decide(options, "select soda.new_identity()"),
+    await decide(options, "select soda.new_identity($1)", options.force ?? false),
     "This is now another database. Its routes stay, and it has no peers.",
-    "Its dialogs with other databases were ended, and its unsent messages are kept as undeliverable.",
+    "Its dialogs with other databases were ended, and the original's unsent messages are kept as undeliverable.",
   );
 }
 

@@ -53,10 +53,10 @@ export async function addRoute(
   );
   const pausedBecause =
     route.paused && !paused
-      ? "It takes over keys whose earlier posts may still wait in another partition, and new ones must not overtake those."
+      ? "It takes over keys whose earlier posts may still wait in another database, and new ones must not overtake those."
       : null;
   const why = pausedBecause
-    ? [`It began paused. ${pausedBecause}`, "Let the other partitions handle what they have been sent first."]
+    ? [`It began paused. ${pausedBecause}`, "Let that handle what it has been sent first."]
     : [];
   printOutcome(
     options,

@@ -105,7 +105,9 @@ function addIdentity(program: Command): void {
   report(
     identity,
     "new",
-    "make this copy another database: it loses its peers, remote dialogs and unsent messages",
+    "make this copy another database: it loses its peers, remote dialogs and the original's unsent messages",
     "soda identity new",
-  ).action((_, self) => newIdentity(self.optsWithGlobals()));
+  )
+    .option("--force", "even if it is not known to be a copy")
+    .action((_, self) => newIdentity(self.optsWithGlobals()));
 }

@@ -55,6 +55,7 @@ export function speaker(address: string, credential: string, holder = randomUUID
       previous: last?.token ?? null,
       packedAt: new Date(),
       topId: null,
+      uploads: [],
       size,
     };
     return {

@@ -1,0 +1,21 @@
+-- Sends a service's kept posts again, in their first order and each only once. Returns how many.
+create or replace function soda.resend(service text, reason text default 'rejected')
+returns bigint language plpgsql security definer as $$
+#variable_conflict use_variable
+declare
+  kept soda.discarded_message;
+  count bigint := 0;
+begin
+  perform soda.require_service(service);
+  for kept in
+    with gone as (
+      delete from soda.discarded_message d
+      where d.queue_name is null and d.handle is null and d.service_name = service collate "C" and d.reason = reason collate "C"
+      returning d.*)
+    select * from gone order by id
+  loop
+    perform soda.dispatch(service, kept.message_type_name, array[kept.key], array[kept.body], 'u');
+    count := count + 1;
+  end loop;
+  return count;
+end $$;
