@@ -49,9 +49,9 @@ export class Flight implements pg.Submittable {
     const packets = (this.cache?.retired.splice(0) ?? []).map((name) => serialize.close({ type: "S", name }));
     for (const { text, parameterLists, mode } of this.calls) {
       const cache = mode === "unnamed" ? undefined : this.cache;
-      let prepared = cache?.get(text);
+      let prepared = cache?.get(text, parameterLists.length);
       if (!prepared) {
-        prepared = cache?.add(text) ?? { name: "", hasRun: false };
+        prepared = cache?.add(text, parameterLists.length) ?? { name: "", hasRun: false };
         packets.push(serialize.parse({ name: prepared.name, text }));
       }
       this.#prepared.push(prepared);
