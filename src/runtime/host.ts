@@ -18,6 +18,8 @@ import { Supervisor } from "./supervisor.js";
 /** How soon a host notices what nothing announces: a timer set elsewhere, a rollback, a released lock. */
 const POLL_MS = 250;
 const IDLE_POLL_MS = 1_000;
+/** After this long with no work, timers are polled half as often. */
+const QUIET_MS = 10_000;
 const STAGGER_MS = 100;
 const HEARTBEAT_MS = 5_000;
 /** How long past its grace a shutdown waits for the database. */
@@ -36,7 +38,9 @@ export class Host {
   readonly #leases = new Leases();
   readonly #activator: Activator;
   readonly #checker: SchemaChecker;
-  readonly #timers = this.#duty("firing timers", async () => Math.min(await this.#fireTimers(), POLL_MS));
+  readonly #timers = this.#duty("firing timers", async () =>
+    Math.min(await this.#fireTimers(), this.#pollMs()),
+  );
   readonly #checks = this.#duty("checking bodies", () => this.#check());
   readonly #survey = this.#duty("looking for work", async () => {
     const { ready, waitMs } = await this.#activator.survey();
@@ -61,6 +65,7 @@ export class Host {
   #expiredTo: string | null = null;
   #checkDelayMs = POLL_MS;
   #lastProblem = "";
+  #lastWork = { found: 0, at: performance.now() };
 
   constructor(
     private readonly database: Database,
@@ -128,6 +133,12 @@ export class Host {
       await this.#expire();
       return Math.min(dueMs, waitMs);
     }
+  }
+
+  #pollMs(): number {
+    const { found } = this.#activator;
+    if (found !== this.#lastWork.found) this.#lastWork = { found, at: performance.now() };
+    return performance.now() - this.#lastWork.at < QUIET_MS ? POLL_MS : 2 * POLL_MS;
   }
 
   #fireTimers(): Promise<number> {

@@ -41,10 +41,13 @@ export class Pacing {
   }
 
   /** The next claim starts where this one left off, past what is being handled or has been deleted. */
-  claimed({ many, afterGroup }: Plan, messages: Claim): void {
+  claimed({ many, top, afterGroup }: Plan, messages: Claim): void {
     const [first] = messages;
     if (afterGroup === undefined) {
-      this.#lastId = (many ? messages.at(-1) : first)?.id;
+      const id = (many ? messages.at(-1) : first)?.id;
+      // Other batches may have set out from further on meanwhile.
+      const isBehind = many && messages.length > top / 2 && Number(id) < Number(this.#lastId);
+      if (!isBehind) this.#lastId = id;
       return;
     }
     this.#lastGroup = first?.group ?? FIRST_GROUP;
