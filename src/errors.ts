@@ -30,6 +30,7 @@ export const KERNEL_ERRORS = {
   SB050: "permission_denied",
   SB060: "invalid_credential",
   SB061: "link_held",
+  SB070: "unwatchable_query",
 } as const;
 
 type ClientErrorCode =

@@ -2,9 +2,8 @@ import { Database } from "./database/database.js";
 import { type Location, openEngine } from "./database/engine.js";
 import { migrate } from "./database/migrate.js";
 import { checkCount } from "./definitions/count.js";
-import { Broker } from "./host/broker.js";
+import { Broker, type BrokerOptions } from "./host/broker.js";
 import { type Log, logToStderr } from "./log.js";
-import type { TlsOptions } from "./net/tls.js";
 
 export type { HeldGroup, HostStatus, LinkStatus } from "./broker/administration/census.js";
 export type { PeekedMessage, PeekOptions } from "./broker/administration/peek.js";
@@ -36,6 +35,12 @@ export {
   messageType,
 } from "./definitions/message-type.js";
 export type * from "./definitions/messaging.js";
+export {
+  QueryNotification,
+  QueryNotifications,
+  type RowChange,
+  rowChange,
+} from "./definitions/notifications.js";
 export type { QueryResult } from "./definitions/query.js";
 export { type Service, service, stateQuery } from "./definitions/service.js";
 export { PermanentError, RetryAfter } from "./definitions/verdicts.js";
@@ -45,8 +50,11 @@ export type { Log, LogEntry } from "./log.js";
 export type { ListenOptions } from "./net/server.js";
 export type { TlsOptions } from "./net/tls.js";
 export type { Flushed, FlushOptions } from "./transport/flush.js";
+export type { AsyncTriggerOptions } from "./watch/async-triggers.js";
+export type { CacheOptions } from "./watch/cache.js";
+export type { Watch, WatchOptions } from "./watch/watch.js";
 
-export interface ConnectOptions extends Location {
+export interface ConnectOptions extends Location, BrokerOptions {
   /** False only checks the schema, and leaves installing or upgrading it to `soda migrate`. */
   migrate?: boolean | undefined;
   /** The most connections for this process's own calls. Calls on the broker inside `transaction` get as many again. */
@@ -55,8 +63,6 @@ export interface ConnectOptions extends Location {
   readerConnections?: number | undefined;
   /** Gets handlers' failures and background trouble. The default writes to standard error. */
   log?: Log | undefined;
-  /** For talking to other databases' hosts. The database's own TLS is set in its URL. */
-  tls?: TlsOptions | undefined;
 }
 
 /** Opens `url` or `dataDir`. With neither: `DATABASE_URL`, or else the embedded engine in `.soda/`. */
@@ -69,7 +75,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Broker> {
     const migration = await database.clients.use((session) =>
       migrate(session, { checkOnly: options.migrate === false }),
     );
-    return new Broker(database, migration, options.tls);
+    return new Broker(database, migration, options);
   } catch (error) {
     await database.close(1_000);
     throw error;

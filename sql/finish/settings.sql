@@ -5,7 +5,9 @@ do $$
 declare
   entry regprocedure;
 begin
-  for entry in select p.oid from pg_proc p where p.pronamespace = 'soda'::regnamespace and p.prosecdef loop
+  for entry in select p.oid from pg_proc p where p.pronamespace = 'soda'::regnamespace and p.prosecdef
+    and not soda.is_generated(p.proname)
+  loop
     execute format(
       'alter function %s set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan '
       'set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off '

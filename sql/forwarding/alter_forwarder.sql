@@ -16,5 +16,5 @@ begin
   set address = link.address, mirror_address = link.mirror_address, far_broker = link.far_broker, peer_id = link.peer_id,
     generation = link.generation, secret = link.secret
   where l.id = link.id;
-  perform soda.announce_links();
+  perform soda.announce('links');
 end $$;

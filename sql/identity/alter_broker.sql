@@ -3,5 +3,5 @@ create or replace function soda.alter_broker(enabled boolean)
 returns void language plpgsql security definer as $$
 begin
   update soda.broker b set enabled = coalesce(alter_broker.enabled, b.enabled);
-  perform soda.announce_links();
+  perform soda.announce('links');
 end $$;

@@ -7,5 +7,5 @@ begin
   perform soda.clear_link(link.id, -8462, format('The %s "%s" was dropped.', kind, link.name));
   update soda.link l set forwarder_id = null, far_name = null where l.forwarder_id = link.id;
   delete from soda.link l where l.id = link.id;
-  perform soda.announce_links();
+  perform soda.announce('links');
 end $$;

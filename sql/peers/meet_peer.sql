@@ -26,7 +26,7 @@ begin
   end if;
   if (link.forwarder_id, link.far_name) is distinct from (forwarder_id, far_name) then
     update soda.link l set forwarder_id = forwarder_id, far_name = far_name where l.id = link.id;
-    perform soda.announce_links();
+    perform soda.announce('links');
   end if;
   perform soda.note_contact(link.id);
   return link.id;

@@ -10,7 +10,7 @@ declare
   left_links int[];
   run record;
 begin
-  perform soda.announce_links();
+  perform soda.announce('links');
   -- Written even if unchanged, to fail a sender whose snapshot is older than the change.
   update soda.route r set paused = r.paused where r.service is not distinct from service collate "C";
   if service is null then

@@ -220,7 +220,7 @@ function ownTransactions(database: Database, [clients, nested]: Mergers): Channe
   };
 }
 
-function refuseSecondTransaction(database: Database): void {
+export function refuseSecondTransaction(database: Database): void {
   if (!database.singleSession || !Scope.isInside(database)) return;
   throw new SodaError(
     "inside_transaction",

@@ -41,6 +41,11 @@ export class Scope {
     return scope?.open === true && scope.database === database;
   }
 
+  /** Starts work that is to outlive the transaction of the running code, and be no part of it. */
+  static outside<T>(work: () => T): T {
+    return current.exit(work);
+  }
+
   /** Where the running code gets a connection without waiting for the one it holds. */
   static poolFor(database: Database): Pool {
     return current.getStore()?.holdsClient && Scope.isInside(database) ? database.nested : database.clients;

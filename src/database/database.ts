@@ -15,6 +15,8 @@ export class Database {
   readonly upkeep: Pool;
   /** For links, whose busy spells must not keep timers waiting. */
   readonly transport: Pool;
+  /** For the change log, and the watched queries that it sets off. */
+  readonly watching: Pool;
   readonly singleSession: boolean;
   /** When a connection last failed, by `performance.now()`. What came before the first is unknown. */
   troubledAt = performance.now();
@@ -38,6 +40,7 @@ export class Database {
     this.readers = this.singleSession ? this.clients : pool(limits.readerConnections);
     this.upkeep = this.singleSession ? this.clients : pool(1);
     this.transport = this.singleSession ? this.clients : pool(4);
+    this.watching = this.singleSession ? this.clients : pool(6);
   }
 
   /** A session outside the pools. The caller ends its client. */
@@ -76,7 +79,9 @@ export class Database {
   }
 
   #pools(): Pool[] {
-    return [...new Set([this.clients, this.nested, this.readers, this.upkeep, this.transport])];
+    return [
+      ...new Set([this.clients, this.nested, this.readers, this.upkeep, this.transport, this.watching]),
+    ];
   }
 
   #sever(): void {

@@ -145,6 +145,6 @@ export class Session {
   }
 }
 
-function toParameter(value: unknown): string | Buffer | null {
+export function toParameter(value: unknown): string | Buffer | null {
   return typeof value === "string" ? value : utils.prepareValue(value);
 }

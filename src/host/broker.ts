@@ -1,10 +1,15 @@
-import { Client } from "../broker/client.js";
+import { nameOf } from "../broker/channel.js";
+import { Client, refuseSecondTransaction } from "../broker/client.js";
 import { Scope } from "../broker/scope.js";
+import type { Transaction } from "../broker/transaction.js";
 import type { Database } from "../database/database.js";
 import type { Migration } from "../database/migrate.js";
 import { closed } from "../database/pool.js";
+import type { Contract, InitiatorTypes } from "../definitions/contract.js";
 import { checkCount } from "../definitions/count.js";
 import { type Duration, toMs } from "../definitions/duration.js";
+import type { Addressee } from "../definitions/messaging.js";
+import type { AnyRow, QueryResult } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
 import type { ListenOptions } from "../net/server.js";
@@ -12,6 +17,12 @@ import type { TlsOptions } from "../net/tls.js";
 import { Host } from "../runtime/host.js";
 import { type Flushed, type FlushOptions, flush } from "../transport/flush.js";
 import { Transport } from "../transport/transport.js";
+import { type AsyncTriggerOptions, creation } from "../watch/async-triggers.js";
+import { Cache } from "../watch/cache.js";
+import { Observer } from "../watch/observer.js";
+import { Reruns } from "../watch/reruns.js";
+import { Subscriptions } from "../watch/subscriptions.js";
+import { QueryWatch, type Watch, type Watching, type WatchOptions } from "../watch/watch.js";
 
 export interface StartOptions {
   /**
@@ -21,9 +32,20 @@ export interface StartOptions {
   readers?: number | undefined;
 }
 
-/** What `connect` returns: a client that can also run services, and talk to other databases. */
+export interface BrokerOptions {
+  /** For talking to other databases' hosts. The database's own TLS is set in its URL. */
+  tls?: TlsOptions | undefined;
+  /** About how much `broker.cache` may hold. The default is 64. */
+  cacheMegabytes?: number | undefined;
+}
+
+/** What `connect` returns: a client that can also run services, watch queries and talk to other databases. */
 export class Broker extends Client {
+  readonly cache: Omit<Cache, "noteWrite">;
   protected readonly host: Host;
+  readonly #cache: Cache;
+  readonly #watching: Watching;
+  readonly #subscriptions: Subscriptions;
   readonly #transport: Transport;
   #closed: Promise<void> | undefined;
 
@@ -31,11 +53,21 @@ export class Broker extends Client {
     database: Database,
     /** What `connect` did to the schema. */
     readonly migration: Migration,
-    tls?: TlsOptions,
+    { tls, cacheMegabytes = 64 }: BrokerOptions = {},
   ) {
     super(database);
     this.host = new Host(database, this.listener);
     this.#transport = new Transport(database, this.listener, tls);
+    checkCount(cacheMegabytes, "cacheMegabytes");
+    const [observer, reruns] = [new Observer(database, this.listener), new Reruns()];
+    this.#watching = { observer, reruns, log: database.log, open: new Set() };
+    this.#subscriptions = new Subscriptions(database, this.listener, observer, reruns);
+    const poolFor = () => {
+      refuseSecondTransaction(database);
+      return Scope.poolFor(database);
+    };
+    this.#cache = new Cache(observer, poolFor, cacheMegabytes * 2 ** 20);
+    this.cache = this.#cache;
   }
 
   /**
@@ -47,7 +79,42 @@ export class Broker extends Client {
     await this.deploy(services);
     if (this.#closed) throw closed();
     await this.host.start(services, readers);
-    if (!this.#closed) await this.#transport.dial();
+    if (this.#closed) return;
+    this.#subscriptions.start();
+    await this.#transport.dial();
+  }
+
+  /** Calls back with a query's rows now, and whenever they have changed. */
+  async watch<Row = AnyRow>(
+    sql: string,
+    values: readonly unknown[] = [],
+    callback?: (rows: Row[]) => unknown,
+    options: WatchOptions = {},
+  ): Promise<Watch<Row>> {
+    refuseSecondTransaction(this.database);
+    return Scope.outside(() => new QueryWatch(this.#watching, sql, values, callback, options).start());
+  }
+
+  /** Posts each change of a table's rows to a service, in the writer's transaction. The same call again does nothing. */
+  async createAsyncTrigger<Offered extends Contract>(
+    to: Addressee<Offered> | string,
+    type: InitiatorTypes<Offered>,
+    options: AsyncTriggerOptions,
+  ): Promise<void> {
+    await this.query(...creation(nameOf(to), nameOf(type), options));
+  }
+
+  async dropAsyncTrigger(name: string): Promise<void> {
+    await this.query("select soda.drop_async_trigger($1)", [name]);
+  }
+
+  override query<Row = AnyRow>(sql: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
+    // Even a SELECT may have written.
+    return super.query<Row>(sql, values).finally(() => this.#cache.noteWrite());
+  }
+
+  override transaction<T>(work: (tx: Transaction) => T): Promise<Awaited<T>> {
+    return super.transaction(work).finally(() => this.#cache.noteWrite());
   }
 
   /** Answers peers until the broker closes. Returns the address for their routes. */
@@ -78,9 +145,17 @@ export class Broker extends Client {
     this.#closed ??= this.host
       .stop(graceMs)
       // After the handlers, which may be waiting for an answer from another database.
-      .then(() => this.#transport.close())
+      .then(() => Promise.all([this.#transport.close(), this.#stopWatching()]))
       .then(() => this.disconnect(Math.max(deadline - performance.now(), 500)));
     return this.#closed;
+  }
+
+  async #stopWatching(): Promise<void> {
+    const { observer, reruns, open } = this.#watching;
+    reruns.close();
+    this.#cache.clear();
+    await Promise.all([this.#subscriptions.stop(), ...[...open].map((watch) => watch.close())]);
+    await observer.close();
   }
 
   protected override whileWaiting<T>(wait: () => Promise<T>): Promise<T> {

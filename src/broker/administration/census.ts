@@ -101,6 +101,7 @@ export interface Census {
   readonly forwarded: (Tally & { peer: string; senders: string[]; bytes: number })[];
   readonly dueTimers: Tally[];
   readonly brokenSchedules: (Tally & { name: string; error: string })[];
+  readonly unwatched: (Tally & { role: string })[];
   readonly halfClosed: Tally[];
   readonly discarded: (Tally & { why: string; error: string | null })[];
 }
@@ -182,6 +183,10 @@ const QUERIES: Record<keyof Census, string> = {
   brokenSchedules: `
     select null as queue, service_name as service, 1 as count, null as "oldestMs", name, error
     from soda.schedules where error is not null order by name`,
+
+  unwatched: `
+    select null as queue, service_name as service, role, ${tally("created_at")}
+    from soda.query_subscriptions where not watched group by 2, 3 order by 2, 3`,
 
   // While the far side's last message waits, the reason for that wait is the one to give.
   halfClosed: `

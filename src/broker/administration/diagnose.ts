@@ -16,6 +16,7 @@ export function diagnose(census: Census): Wait[] {
     // A host fires them within a second.
     ...(hasHost ? [] : census.dueTimers.map(timersDue)),
     ...census.brokenSchedules.map(brokenSchedule),
+    ...census.unwatched.map(unwatched),
     ...census.halfClosed.map(halfClosed),
     ...census.discarded.map(discarded),
   ];
@@ -110,6 +111,11 @@ function timersDue(tally: Tally): Wait {
 function brokenSchedule(tally: Census["brokenSchedules"][number]): Wait {
   const fix = `Set it again, or: select soda.drop_schedule(${pg.escapeLiteral(tally.name)})`;
   return wait("schedule_broken", tally, `schedule "${tally.name}" has stopped: ${tally.error}`, fix);
+}
+
+function unwatched(tally: Census["unwatched"][number]): Wait {
+  const summary = `${counted(tally.count, "query subscription")} for service "${tally.service}", which no host watches`;
+  return wait("unwatched", tally, summary, `${SERVE}, connected as role "${tally.role}"`);
 }
 
 function halfClosed(tally: Tally): Wait {

@@ -17,6 +17,7 @@ export type WaitReason =
   | "unchecked"
   | "timers_due"
   | "kept_for_peer"
+  | "unwatched"
   | "half_closed"
   | "discarded";
 

@@ -1,0 +1,13 @@
+-- The key columns that a family's triggers log, and a stamp that changes if they are touched. Null
+-- unless every member has them all.
+create or replace function soda.armed(table_id oid)
+returns jsonb language plpgsql stable as $$
+declare
+  family oid[] := soda.table_family(table_id);
+  function_id oid := to_regproc('soda.watch_' || table_id);
+begin
+  return (
+    select jsonb_build_object('columns', obj_description(function_id, 'pg_proc')::jsonb, 'stamp', sum(t.xmin::text::bigint)::text)
+    from pg_trigger t where t.tgrelid = any(family) and t.tgfoid = function_id and t.tgenabled in ('O', 'A')
+    having count(*) = 4 * cardinality(family));
+end $$;

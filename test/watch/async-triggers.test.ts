@@ -1,0 +1,124 @@
+import { expect, test } from "vitest";
+import { contract, rowChange, service } from "../../dist/index.js";
+import { eventually, unique, useLab } from "../support/lab.js";
+import { products, triggersOn } from "./support.js";
+
+const lab = useLab();
+
+async function sink() {
+  const name = unique("sink");
+  await lab.admin.deploy([service(name)]);
+  const sent = async () =>
+    (await lab.admin.peek(name, { limit: 100 })).map(({ key, body }) => [
+      key,
+      body.operation,
+      body.old,
+      body.new,
+    ]);
+  return { name, sent };
+}
+
+test("a table's changes reach a service in order for each row, and only if they commit", async () => {
+  const [broker, table] = [await lab.connect(), await products(lab)];
+  const Changed = rowChange()("Changed");
+  const seen: unknown[] = [];
+  const mirror = service("mirror", {
+    contracts: [contract("Changes", { initiator: [Changed] })],
+    on: { Changed: ({ key, body }) => seen.push([key, body]) },
+  });
+  await broker.start([mirror]);
+  await broker.createAsyncTrigger(mirror, Changed, { table });
+  await lab.rows(`begin; delete from ${table}; rollback`);
+  await lab.rows(
+    `insert into ${table} values (4, 'c'); update ${table} set stock = 1 where id = 4; update ${table} set stock = stock; delete from ${table} where id = 4`,
+  );
+  const row = (stock: number) => ({ id: 4, category: "c", stock, note: null });
+  const change = (operation: string, old, next) => [
+    "4",
+    { operation, table: `public.${table}`, old, new: next },
+  ];
+  await eventually(() => seen).toEqual([
+    change("insert", null, row(0)),
+    change("update", row(0), row(1)),
+    change("delete", row(1), null),
+  ]);
+
+  const version = () => lab.value("select oid from pg_trigger where tgrelid = $1::regclass", table);
+  const before = await version();
+  await broker.createAsyncTrigger(mirror, Changed, { table });
+  await lab.rows("update soda.broker set digest = 'old'");
+  await lab.connect();
+  expect(await version()).toBe(before);
+  await broker.dropAsyncTrigger("Changed");
+  expect(await triggersOn(lab, table)).toBe(0);
+});
+
+test("one call in SQL sets it all up, with filters on columns, rows and events", async () => {
+  const [{ name, sent }, table] = [await sink(), await products(lab)];
+  const create = (more: string) =>
+    lab.rows(`select soda.create_async_trigger('StockChanged', $1, $2, ${more})`, table, name);
+  await create("columns => '{stock}', condition => 'category = ''a'' -- only these'");
+  await lab.rows(`
+    update ${table} set note = 'x';
+    update ${table} set stock = 1 where id in (1, 3);
+    update ${table} set category = case id when 2 then 'b' else 'a' end where id = 2;
+    update ${table} set category = 'a' where id = 3;
+    update ${table} set id = 9 where id = 1`);
+  await create("events => '{DELETE}', columns => '{}'");
+  await lab.rows(`insert into ${table} values (5, 'z'); delete from ${table} where id = 5`);
+  expect(await sent()).toEqual([
+    ["1", "update", { id: 1, stock: 0 }, { id: 1, stock: 1 }],
+    ["2", "delete", { id: 2, stock: 0 }, null],
+    ["3", "insert", null, { id: 3, stock: 1 }],
+    ["1", "delete", { id: 1, stock: 1 }, null],
+    ["9", "insert", null, { id: 9, stock: 1 }],
+    ["5", "delete", { id: 5 }, null],
+  ]);
+  expect(
+    await lab.rows("select table_name, events from soda.async_triggers where name = 'StockChanged'"),
+  ).toEqual([{ table_name: table, events: ["delete"] }]);
+});
+
+test("odd names, composite keys, partitions and large numbers come through unchanged", async () => {
+  const { name, sent } = await sink();
+  await lab.rows(`
+    create table "Odd 'table" ("a ""b" text, "new" bigint, "old" numeric, at timestamptz, primary key ("a ""b", "new")) partition by list ("a ""b");
+    create table odd_part partition of "Odd 'table" default`);
+  await lab.rows("select soda.create_async_trigger('it''s $$ odd', $1, $2)", `"Odd 'table"`, name);
+  await lab.rows(
+    `set timezone = 'Asia/Tokyo'; insert into odd_part values ('x', 9007199254740993, 0.10000000000000000001, 'epoch'); reset timezone`,
+  );
+  const row = {
+    'a "b': "x",
+    new: "9007199254740993",
+    old: "0.10000000000000000001",
+    at: "1970-01-01T00:00:00+00:00",
+  };
+  expect(await sent()).toEqual([['["x", 9007199254740993]', "insert", null, row]]);
+});
+
+test("a change that another trigger makes in answer is posted after its cause", async () => {
+  const [{ name, sent }, table] = [await sink(), await products(lab)];
+  await lab.rows(`
+    create function ${table}_bump() returns trigger language plpgsql as 'begin update ${table} set stock = 2 where id = new.id; return null; end';
+    create trigger "A" after update on ${table} for each row when (new.stock = 1) execute function ${table}_bump();
+    select soda.create_async_trigger('Bumped', '${table}', '${name}');
+    update ${table} set stock = 1 where id = 1`);
+  expect((await sent()).map(([, , , row]) => row.stock)).toEqual([1, 2]);
+});
+
+test("a trigger that could not work is refused, and no write is harmed", async () => {
+  const [{ name }, table] = [await sink(), await products(lab)];
+  await lab.rows(`create table ${table}_heap (n int)`);
+  for (const [args, message] of [
+    [`'${table}_heap', '${name}'`, /no primary key/],
+    [`'${table}', 'nobody'`, /service "nobody" does not exist/],
+    [`'${table}', '${name}', events => '{truncate}'`, /events/],
+    [`'${table}', '${name}', columns => '{Stock}'`, /no column "Stock"/],
+    [`'${table}', '${name}', condition => 'stok > 1'`, /"stok" does not exist/],
+    [`'soda.message', '${name}'`, /not a table of the application/],
+  ] as const) {
+    await expect(lab.rows(`select soda.create_async_trigger('Refused', ${args})`)).rejects.toThrow(message);
+  }
+  expect(await triggersOn(lab, table)).toBe(0);
+});

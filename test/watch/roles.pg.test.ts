@@ -1,0 +1,115 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import { expect, onTestFinished, test } from "vitest";
+import { QueryNotifications, service } from "../../dist/index.js";
+import { eventually, unique, useLab } from "../support/lab.js";
+import { products, recording } from "./support.js";
+
+const lab = useLab();
+
+async function role() {
+  const [name, password] = [`r${randomUUID().slice(0, 8)}`, randomUUID()];
+  await lab.rows(`create role ${name} login password '${password}'`);
+  return { name, url: Object.assign(new URL(lab.database.options.url), { username: name, password }).href };
+}
+
+/** A role that sees only the products whose category is its name. */
+async function tenant() {
+  const [{ name, url }, table] = [await role(), await products(lab)];
+  await lab.rows(`
+    update ${table} set category = '${name}' where id = 1;
+    alter table ${table} enable row level security;
+    create policy own on ${table} using (category = current_user);
+    grant select on ${table} to ${name};
+    select soda.grant_watch('${name}')`);
+  return { name, table, broker: await lab.connect({ url }) };
+}
+
+test("a watcher learns nothing of the rows that row security hides from it", async () => {
+  const { table, broker } = await tenant();
+  const { seen, latest } = await recording(broker, `select id, stock from ${table} where id = any($1)`, [
+    [1, 2],
+  ]);
+  await (await lab.connect()).watch(`select * from ${table} where id = $1`, [2]);
+  await sleep(300);
+  const changesTo = async (reader) => {
+    const { place } = (await reader.query("select place::text from soda.read_changes(null)")).rows[0];
+    await lab.rows(`update ${table} set stock = stock + 1 where id = 2`);
+    return (await reader.query("select changes from soda.read_changes($1)", [place])).rows[0].changes;
+  };
+  expect(await changesTo(lab.admin)).toMatchObject([{ keys: ["id:2"] }]);
+  expect(await changesTo(broker)).toMatchObject([{ keys: null }]);
+  await lab.rows(`update ${table} set stock = 9 where id = 1`);
+  await latest().toEqual([{ id: 1, stock: 9 }]);
+  expect(seen).toEqual([[{ id: 1, stock: 0 }], [{ id: 1, stock: 9 }]]);
+  await expect(broker.query("select * from soda.change")).rejects.toMatchObject({ code: "42501" });
+});
+
+test("a role's subscription is run only by a host of that role, and hidden rows do not set it off", async () => {
+  const { name, table, broker } = await tenant();
+  const inbox = service(unique("inbox"), { contracts: [QueryNotifications] });
+  await (await lab.connect()).start([inbox]);
+  const subscribe = () =>
+    broker.query("select * from soda.subscribe_query($1, null, $2)", [
+      `select id, stock from ${table}`,
+      inbox.name,
+    ]);
+  await expect(subscribe()).rejects.toMatchObject({ code: "permission_denied" });
+  await lab.rows("select soda.grant_send($1, $2)", inbox.name, name);
+  const [{ id, rows }] = (await subscribe()).rows;
+  expect(rows).toEqual([{ id: 1, stock: 0 }]);
+  await sleep(300);
+  expect((await lab.admin.status()).waiting).toMatchObject([
+    { reason: "unwatched", fix: expect.stringContaining(name) },
+  ]);
+
+  const other = (await tenant()).broker;
+  expect((await other.query("select * from soda.query_subscriptions")).rows).toEqual([]);
+  expect((await other.query("select soda.cancel_subscription($1) as done", [id])).rows).toEqual([
+    { done: false },
+  ]);
+  await other.query("select soda.fire_subscription($1, 'data', 'update', 0)", [id]);
+
+  await broker.start();
+  await eventually(() => lab.value("select watched from soda.query_subscriptions")).toBe(true);
+  await lab.rows(`update ${table} set stock = 1 where id = 2`);
+  await sleep(500);
+  expect(await lab.admin.peek(inbox.name)).toEqual([]);
+  await lab.rows(`update ${table} set stock = 1`);
+  await eventually(() => lab.admin.peek(inbox.name)).toHaveLength(2);
+});
+
+test("QN-1: watching takes a grant and the right to read, and writing takes neither", async () => {
+  const [{ name, url }, writer, table, secret] = [
+    await role(),
+    await role(),
+    await products(lab),
+    await products(lab),
+  ];
+  await lab.admin.deploy([service("audit")]);
+  await lab.rows(
+    `select soda.grant_send('audit', '${name}'); grant select on ${table} to ${name}; grant all on ${table} to ${writer.name}`,
+  );
+  const broker = await lab.connect({ url });
+  await expect(broker.watch(`select * from ${table}`)).rejects.toMatchObject({ code: "permission_denied" });
+  await lab.rows("select soda.grant_watch($1)", name);
+  await expect(broker.watch(`select * from ${secret}`)).rejects.toMatchObject({ code: "42501" });
+  await expect(broker.watch("select 1", [], () => {}, { tables: [secret] })).rejects.toThrow(
+    "may not read the declared table",
+  );
+  await expect(
+    broker.query(`select soda.create_async_trigger('t', '${secret}', 'audit')`),
+  ).rejects.toMatchObject({ code: "42501" });
+
+  const { latest, errors } = await recording(broker, `select stock from ${table} where id = $1`, [1]);
+  await lab.rows(`select soda.create_async_trigger('Audited', '${table}', 'audit')`);
+  const client = new pg.Client(writer.url);
+  await client.connect();
+  onTestFinished(() => client.end());
+  await client.query(`update ${table} set stock = 3 where id = 1`);
+  await latest().toEqual([{ stock: 3 }]);
+  expect(await lab.admin.peek("audit")).toHaveLength(1);
+  await lab.rows(`revoke select on ${table} from ${name}`);
+  await eventually(() => errors).toMatchObject([{ code: "42501" }]);
+});

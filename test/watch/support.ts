@@ -1,0 +1,26 @@
+import { eventually, unique, type useLab } from "../support/lab.js";
+
+type Lab = ReturnType<typeof useLab>;
+
+/** A table of products, with rows 1 to 3 in the categories a, a and b. */
+export async function products(lab: Lab): Promise<string> {
+  const table = unique("product");
+  await lab.rows(`
+    create table ${table} (id int primary key, category text, stock int not null default 0, note text);
+    insert into ${table} (id, category) values (1, 'a'), (2, 'a'), (3, 'b')`);
+  return table;
+}
+
+/** A watch that records what it is given. */
+export async function recording(broker, sql: string, values: unknown[] = [], options = {}) {
+  const seen: unknown[] = [];
+  const errors: unknown[] = [];
+  const watch = await broker.watch(sql, values, (rows) => seen.push(rows), {
+    onError: (error) => errors.push(error),
+    ...options,
+  });
+  return { watch, seen, errors, latest: () => eventually(() => seen.at(-1)) };
+}
+
+export const triggersOn = (lab: Lab, table: string) =>
+  lab.value("select count(*)::int from pg_trigger where tgrelid = $1::regclass and not tgisinternal", table);
