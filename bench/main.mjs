@@ -7,12 +7,22 @@ import { peers } from "./suites/peers.mjs";
 import { resources } from "./suites/resources.mjs";
 import { routes } from "./suites/routes.mjs";
 import { soak } from "./suites/soak.mjs";
+import { watching } from "./suites/watching.mjs";
 import { describeMachine } from "./support/machine.mjs";
 import { readCommandLine } from "./support/options.mjs";
 import { runSuite } from "./support/runner.mjs";
 
-const { options, plan } = readCommandLine([peers, dialogs, routes, embedded, clutter, resources, soak]);
-const settings = { shared_buffers: "1GB", max_wal_size: "4GB", fsync: "on" };
+const { options, plan } = readCommandLine([
+  peers,
+  dialogs,
+  routes,
+  watching,
+  embedded,
+  clutter,
+  resources,
+  soak,
+]);
+const settings = { shared_buffers: "1GB", max_wal_size: "4GB", fsync: "on", max_prepared_transactions: 0 };
 const cluster = options.url ? undefined : await startCluster({ settings });
 const url = options.url ?? cluster.superuserUrl;
 const saved = { cap: options.cap, scale: options.scale, suites: {} };

@@ -20,3 +20,13 @@ test("a service that is split over two databases has each account in one", async
     stderr: "",
   });
 });
+
+test("the catalog follows stock levels", async () => {
+  const lines = [
+    "Tea: Assam 3, Sencha sold out",
+    "Tea: Assam sold out, Sencha sold out",
+    "Tea: Assam 10, Sencha sold out",
+    "Coffee: Mocha 7, after 2 queries",
+  ];
+  expect(await run("catalog.ts")).toEqual({ stdout: `${lines.join("\n")}\n`, stderr: "" });
+});
