@@ -61,6 +61,7 @@ export class Observer {
     do {
       if (this.#closed) throw closed();
       shape = await (this.#opening.get(key) ?? this.#shapes.get(key) ?? this.#open(key, query));
+      await this.feed.start();
     } while (this.#shapes.get(key) !== shape);
     if (shape.error) throw shape.error;
     this.#dependents.add(shape, dependent);
@@ -99,9 +100,7 @@ export class Observer {
       this.#shapes.set(key, shape);
       this.#wanted();
       shape.stamp = shape.stampIn(this.#armed);
-      if (!this.#active) this.#duty.start(POLL_MS);
       if (shape.stamp === undefined || !this.#active) await this.tend();
-      await this.feed.start();
       shape.keepUntil = performance.now() + 10;
       return shape;
     };
@@ -155,6 +154,7 @@ export class Observer {
       all("relations"),
       all("functions"),
     ];
+    if (!this.#active && !this.#closed) this.#duty.start(POLL_MS);
     this.#active = true;
     let row: { armed: Armed; lapsed: boolean; more: boolean; signatures: Record<string, string> };
     let lapsed = false;
