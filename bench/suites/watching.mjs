@@ -17,7 +17,10 @@ const trials = [
     trial(row, "plain", "writes", { writers }),
     ...Object.entries(CASES)
       .filter(([, { watcher }]) => writers === 1 || watcher !== "subscriptions")
-      .map(([who, args]) => trial(row, who, "writes", { writers, ...args })),
+      .map(([who, args]) => ({
+        ...trial(row, who, "writes", { writers, ...args }),
+        once: args.watcher === "subscriptions",
+      })),
   ]),
   trial(BULK, "plain", "bulkUpdate", {}),
   trial(BULK, "watched", "bulkUpdate", { watcher: "watches" }),

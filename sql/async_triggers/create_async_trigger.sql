@@ -29,6 +29,10 @@ begin
       then format('%s is not a table of the application', on_table)
     when (cardinality(wanted.events) > 0 and wanted.events <@ '{insert,update,delete}') is not true
       then 'its events are not some of insert, update and delete'
+    when exists (select from pg_inherits i join pg_class c on c.oid = i.inhparent where c.oid = on_table and c.relkind = 'r')
+      then format('%s has inheritance children, whose rows would not fire it', on_table)
+    when key_columns is null and exists (select from pg_index i where i.indrelid = on_table and i.indisprimary and not i.indimmediate)
+      then format('the primary key of %s is deferrable, so two rows may share it for a moment', on_table)
     when cardinality(wanted.key_columns) = 0 then format('%s has no primary key, so give key_columns', on_table)
     else (
       select format('%s has no column "%s"', on_table, c) from unnest(wanted.key_columns || columns) c
@@ -53,7 +57,8 @@ begin
 
   function_name := 'soda.async_trigger_' || wanted.id;
   execute format('create function %1$s() returns trigger language plpgsql security definer set search_path = %2$s '
-    'set timezone = ''UTC'' set extra_float_digits = 1 as %3$L; revoke all on function %1$s() from public; alter function %1$s() owner to %4$s',
+    'set timezone = ''UTC'' set extra_float_digits = 1 set intervalstyle = iso_8601 set datestyle = iso set bytea_output = hex '
+    'as %3$L; revoke all on function %1$s() from public; alter function %1$s() owner to %4$s',
     function_name, (select string_agg(quote_ident(s), ', ') from unnest(current_schemas(false) || 'pg_temp'::name) s), source,
     (select c.relowner::regrole from pg_class c where c.oid = 'soda.broker'::regclass));
   -- The name sorts first, so that a change that another trigger makes in answer is posted after it.

@@ -3,11 +3,11 @@
 create or replace function soda.armed(table_id oid)
 returns jsonb language plpgsql stable as $$
 declare
-  family oid[] := soda.table_family(table_id);
   function_id oid := to_regproc('soda.watch_' || table_id);
 begin
-  return (
-    select jsonb_build_object('columns', obj_description(function_id, 'pg_proc')::jsonb, 'stamp', sum(t.xmin::text::bigint)::text)
-    from pg_trigger t where t.tgrelid = any(family) and t.tgfoid = function_id and t.tgenabled in ('O', 'A')
-    having count(*) = 4 * cardinality(family));
+  if soda.unarmed_members(table_id) <> '{}' then
+    return null;
+  end if;
+  return jsonb_build_object('columns', obj_description(function_id, 'pg_proc')::jsonb, 'stamp', (
+    select sum(t.xmin::text::bigint)::text from pg_trigger t where t.tgrelid = any(soda.table_family(table_id)) and t.tgfoid = function_id));
 end $$;

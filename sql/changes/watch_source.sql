@@ -1,5 +1,5 @@
 -- The body of a family's trigger function. Whatever DDL has done to the key columns since, it still
--- logs. `concat` calls no cast, which could be anyone's code.
+-- logs. `concat` calls no cast, which could be anyone's code. A second argument says that there are no rows to read.
 create or replace function soda.watch_source(table_id oid, columns text[])
 returns text language sql immutable as $$
   with branch as (
@@ -18,7 +18,7 @@ returns text language sql immutable as $$
       end if;
       return null;
     end$source$,
-    (select 'begin case tg_op '
+    (select 'begin case (case when tg_nargs = 1 then tg_op end) '
       || string_agg(format('when %L then keys := array(%s limit %s);', op, keys, 10000 * cardinality(columns) + 1), ' ' order by op desc)
       || ' else null; end case; exception when others then keys := null; end;' from branch),
     table_id, 10000 * cardinality(columns))

@@ -19,7 +19,10 @@ begin
     perform soda.refuse_query(problem, 'Pass a query that only reads, and tables that the role may read.');
   end if;
   problem := coalesce(
-    case when traced.tree ~ '\{SQLVALUEFUNCTION :op [0-8] ' then 'it uses the current date or time' end,
+    case when traced.tree ~ '\{SQLVALUEFUNCTION :op [0-8] '
+      -- The parser turns these into constants.
+      or query ~* '''(now|today|tomorrow|yesterday)''\s*::\s*(time|date)|\m(time\w*|date)\s*''(now|today|tomorrow|yesterday)'''
+    then 'it uses the current date or time' end,
     case when traced.tree ~ '\{TABLESAMPLECLAUSE ' then 'it takes a random sample' end,
     (select min(soda.refuse_function(f)) from pg_proc f where f.oid = any(traced.functions)));
   if problem is not null and cardinality(declared) = 0 then
@@ -32,9 +35,10 @@ begin
     'personal', traced.tree ~ '\{SQLVALUEFUNCTION '
       or exists (select from pg_class c where c.oid = any(traced.relations) and c.relrowsecurity),
     'readsSettings', exists (select from pg_proc f where f.oid = any(traced.functions) and f.proname = 'current_setting'),
-    -- A plan does not show what a function reads.
+    -- A plan does not show what a function reads, nor under which collation values are equal.
     'plan', case when cardinality(declared) = 0
       and not exists (select from pg_proc f where f.oid = any(traced.functions) and f.oid >= 16384 and f.prosqlbody is not null)
+      and not exists (select from pg_collation c where c.oid = any(soda.tree_ids(traced.tree, 'inputcollid')) and not c.collisdeterministic)
       then parsed.plan end,
     'tables', array(
       select soda.describe_family(family) from (

@@ -13,6 +13,9 @@ begin
     get stacked diagnostics detail = message_text;
     perform soda.refuse_query('it is not one SELECT: ' || detail, 'Pass a single statement that only reads.');
   end;
+  if cardinality(types) > 100 then
+    perform soda.refuse_query('it has over 100 parameters', 'Pass a list as one array: column = any($1).');
+  end if;
   begin
     execute 'explain (verbose, costs off, format json) execute soda_query'
       || coalesce('(' || (select string_agg('null', ',') from unnest(types)) || ')', '') into plan;

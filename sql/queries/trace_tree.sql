@@ -11,7 +11,7 @@ begin
     size := cardinality(relations) + cardinality(functions);
     tree := concat_ws(' ', start,
       (select string_agg(r.ev_action::text, ' ') from pg_rewrite r where r.ev_class = any(relations) and r.ev_type = '1'),
-      (select string_agg(p.prosqlbody::text, ' ') from pg_proc p where p.oid = any(functions) and p.oid >= 16384),
+      (select string_agg(concat_ws(' ', p.prosqlbody, p.proargdefaults), ' ') from pg_proc p where p.oid = any(functions) and p.oid >= 16384),
       -- A view reads with its owner's rights, so its policies may not be the caller's.
       (select string_agg(p.polqual::text, ' ') from pg_policy p join pg_class c on c.oid = p.polrelid
         where p.polrelid = any(relations) and p.polcmd in ('r', '*') and c.relrowsecurity and (row_security_active(c.oid)

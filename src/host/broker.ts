@@ -60,7 +60,7 @@ export class Broker extends Client {
     this.#transport = new Transport(database, this.listener, tls);
     checkCount(cacheMegabytes, "cacheMegabytes");
     const [observer, reruns] = [new Observer(database, this.listener), new Reruns()];
-    this.#watching = { observer, reruns, log: database.log, open: new Set() };
+    this.#watching = { observer, reruns, log: database.log, open: new Set(), clients: database.nested };
     this.#subscriptions = new Subscriptions(database, this.listener, observer, reruns);
     const poolFor = () => {
       refuseSecondTransaction(database);

@@ -139,6 +139,7 @@ export class Cache {
         { sql, tables },
         { parameters, stale: drop },
         LINGER_MS,
+        pool,
       );
       Object.assign(entry, { shape, leave });
       if (entry.dropped) leave();

@@ -83,7 +83,7 @@ export class Feed {
   async #run(): Promise<void> {
     const look = async () => !this.#wanted || (await this.read()) || undefined;
     for (let lastFind = 0; this.#wanted; ) {
-      // The queries' own runs report an outage.
+      // The observer's heartbeat reports an outage.
       await waitFor(this.#doorbell, () => Infinity, look).catch(() => sleep(100));
       if (performance.now() - lastFind < STEADY_MS) await sleep(PAUSE_MS);
       lastFind = performance.now();

@@ -2,36 +2,50 @@ import { randomUUID } from "node:crypto";
 import type { Listener } from "../broker/listener.js";
 import type { Database } from "../database/database.js";
 import { closed, type Pool } from "../database/pool.js";
-import { SodaError } from "../errors.js";
 import { Duty } from "../runtime/duty.js";
-import { Dependents } from "./dependents.js";
 import { Feed } from "./feed.js";
-import { isPassing } from "./reruns.js";
-import { type Armed, type Dependent, type Query, Shape } from "./shape.js";
+import type { Armed, Dependent, Query, Shape } from "./shape.js";
+import { Shapes } from "./shapes.js";
+import { Trouble } from "./trouble.js";
 
 const TEND_MS = 1_000;
 /** While a table has no triggers yet, its queries are polled. */
 const POLL_MS = 250;
 /** Well within the fifteen seconds that soda.tend_watches grants. */
 const LEASE_MS = 5_000;
-const MAX_SHAPES = 10_000;
-const MAX_KEY_COLUMNS = 8;
+/** A table that always has writers needs a longer wait for its lock, which they feel. So that is rare. */
+const PATIENT_EVERY_MS = 5_000;
 
-const TEND = "select t.*, soda.signatures($4, $5) as signatures from soda.tend_watches($1, $2, $3) t";
+const TEND = `
+  select t.*, case when t.more is not true then soda.signatures($5, $6) end as signatures
+  from soda.tend_watches($1, $2, $3, $4) t`;
+
+interface Tended {
+  readonly armed: Armed;
+  readonly lapsed: boolean;
+  /** False if triggers are still to be added or dropped, but their table was busy. */
+  readonly more: boolean | null;
+  readonly signatures: Record<string, string> | null;
+}
 
 /** Tells the watches, the cache and the subscriptions of a process when a result may have changed. */
 export class Observer {
   readonly feed: Feed;
   readonly pool: Pool;
+  readonly trouble: Trouble;
   /** Whether it runs subscriptions. */
   isHost = false;
   readonly #id = randomUUID();
-  readonly #opening = new Map<string, Promise<Shape>>();
-  readonly #shapes = new Map<string, Shape>();
-  readonly #dependents = new Dependents();
-  readonly #duty = new Duty(() => this.tend().catch(() => POLL_MS));
+  readonly #shapes: Shapes;
+  readonly #duty = new Duty(() =>
+    this.tend().catch((error) => {
+      this.trouble.note(error);
+      return POLL_MS;
+    }),
+  );
   #armed: Armed = {};
   #leasedUntil = 0;
+  #patientAt = Infinity;
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<number> | undefined;
   #active = false;
@@ -39,10 +53,9 @@ export class Observer {
 
   constructor(database: Database, listener: Listener) {
     this.pool = database.watching;
-    this.feed = new Feed(this.pool, listener, (changes) => {
-      if (changes) this.#dependents.hear(changes);
-      else for (const shape of this.#shapes.values()) this.#dependents.stale(shape);
-    });
+    this.trouble = new Trouble(database.log);
+    this.#shapes = new Shapes(this.pool);
+    this.feed = new Feed(this.pool, listener, (changes) => this.#shapes.hear(changes));
   }
 
   /** Whether a change to a result would be heard within moments. */
@@ -50,26 +63,28 @@ export class Observer {
     return shape.stamp !== undefined && this.feed.isInTouch && performance.now() < this.#leasedUntil;
   }
 
-  /** Adds a dependent, which must run its query only after this. Returns the function that removes it. */
+  /** Adds a dependent, which must run its query only after this. With a `caller`'s pool, analysis may wait for locks. */
   async follow(
     query: Query,
     dependent: Dependent,
     lingerMs: number,
+    caller?: Pool,
   ): Promise<{ shape: Shape; leave(): void }> {
-    const key = JSON.stringify([query.sql, query.tables, query.settings]);
-    let shape: Shape;
-    do {
-      if (this.#closed) throw closed();
-      shape = await (this.#opening.get(key) ?? this.#shapes.get(key) ?? this.#open(key, query));
-      await this.feed.start();
-    } while (this.#shapes.get(key) !== shape);
-    if (shape.error) throw shape.error;
-    this.#dependents.add(shape, dependent);
+    if (this.#closed) throw closed();
+    const { shape, isNew } = await this.#shapes.join(query, dependent, caller);
     const leave = () => {
-      this.#dependents.remove(shape, dependent);
-      shape.keepUntil = Math.max(shape.keepUntil, performance.now() + lingerMs);
+      this.#shapes.leave(shape, dependent, lingerMs);
       if (lingerMs === 0 && shape.dependents.size === 0) this.#duty.runSoon();
     };
+    try {
+      if (this.#closed) throw closed();
+      if (isNew) shape.stamp = shape.stampIn(this.#armed);
+      if (!this.#active || (isNew && shape.stamp === undefined)) await this.tend();
+      if (!this.#closed) await this.feed.start();
+    } catch (error) {
+      leave();
+      throw error;
+    }
     return { shape, leave };
   }
 
@@ -85,123 +100,47 @@ export class Observer {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.allSettled([...this.#opening.values(), this.#duty.stop()]);
-    this.#shapes.clear();
+    this.#shapes.close();
+    await Promise.all([this.#duty.stop(), this.#last]);
     // What is left behind, a host or the next watcher removes.
     if (this.#active) await this.tend().catch(() => {});
     await this.feed.stop();
   }
 
-  #open(key: string, query: Query): Promise<Shape> {
-    const open = async () => {
-      this.#makeRoom();
-      const shape = new Shape(query);
-      await shape.analyse(this.pool);
-      this.#shapes.set(key, shape);
-      this.#wanted();
-      shape.stamp = shape.stampIn(this.#armed);
-      if (shape.stamp === undefined || !this.#active) await this.tend();
-      shape.keepUntil = performance.now() + 10;
-      return shape;
-    };
-    const opening = open().finally(() => this.#opening.delete(key));
-    this.#opening.set(key, opening);
-    return opening;
-  }
-
-  #makeRoom(): void {
-    if (this.#shapes.size >= MAX_SHAPES) this.#dropUnused(Infinity);
-    if (this.#shapes.size < MAX_SHAPES) return;
-    throw new SodaError("unwatchable_query", `this process already follows ${MAX_SHAPES} different queries`, {
-      hint: "Pass what differs between them as parameters.",
-    });
-  }
-
-  #dropUnused(now: number): void {
-    for (const [key, shape] of this.#shapes)
-      if (shape.dependents.size === 0 && shape.keepUntil <= now && !this.#opening.has(key))
-        this.#shapes.delete(key);
-  }
-
-  /** Each table's key columns. Those that come after a table has its fill go by the whole table. */
-  #wanted(): Record<string, string[]> {
-    const wanted: Record<string, string[]> = {};
-    for (const shape of this.#shapes.values()) {
-      for (const { id } of shape.inputs.tables) {
-        const columns = [...new Set([...(wanted[id] ?? []), ...shape.keyColumns(id)])];
-        if (columns.length <= MAX_KEY_COLUMNS) wanted[id] = columns;
-        else {
-          wanted[id] ??= [];
-          shape.dropKeys(id);
-          this.#dependents.refile(shape);
-        }
-      }
-    }
-    return wanted;
-  }
-
   async #tendNow(): Promise<number> {
     const started = performance.now();
-    this.#dropUnused(started);
-    const shapes = [...this.#shapes.values()];
+    const shapes = this.#shapes.inUse();
+    if (!this.#active && !this.#closed) this.#duty.start(POLL_MS);
+    this.#active = true;
+    const patient = started >= this.#patientAt;
     const all = (kind: "relations" | "functions") => [
       ...new Set(shapes.flatMap(({ inputs }) => inputs[kind])),
     ];
-    const values = [
-      this.#id,
-      this.isHost,
-      shapes.length > 0 ? this.#wanted() : null,
-      all("relations"),
-      all("functions"),
-    ];
-    if (!this.#active && !this.#closed) this.#duty.start(POLL_MS);
-    this.#active = true;
-    let row: { armed: Armed; lapsed: boolean; more: boolean; signatures: Record<string, string> };
+    const wanted = shapes.length > 0 ? this.#shapes.wanted() : null;
+    const values = [this.#id, this.isHost, wanted, patient, all("relations"), all("functions")];
+    let row: Tended;
     let lapsed = false;
-    // One table at a time, so that no lock is held while another is awaited.
-    for (let tries = 0; ; tries++) {
+    // A step at a time, so that no table stays locked for long.
+    do {
       [row] = (await this.pool.query(TEND, values)).rows;
       lapsed ||= row.lapsed;
-      if (!row.more || tries === 100) break;
-    }
+    } while (row.more && performance.now() - started < TEND_MS);
+    if (row.more === null) this.#patientAt = Infinity;
+    else
+      this.#patientAt = patient ? started + PATIENT_EVERY_MS : Math.min(this.#patientAt, started + TEND_MS);
+
     this.#armed = row.armed;
-
-    const redefined = shapes.filter(
-      ({ error, inputs }) =>
-        error || Object.entries(inputs.signatures).some(([name, value]) => row.signatures[name] !== value),
-    );
-    for (const shape of this.#shapes.values()) {
-      const before = shape.stamp;
-      shape.stamp = shape.stampIn(row.armed);
-      if (redefined.includes(shape)) shape.stamp = undefined;
-      else if (lapsed || shape.stamp === undefined || shape.stamp !== before) this.#dependents.stale(shape);
-    }
+    if (row.signatures) this.#shapes.compare(shapes, row.signatures);
+    const isPolling = this.#shapes.restamp(row.armed, lapsed);
     this.#leasedUntil = started + LEASE_MS;
-    for (const shape of redefined) await this.#analyseAgain(shape);
-
-    if (this.#shapes.size + this.#opening.size > 0)
-      return shapes.some(({ stamp, error }) => stamp === undefined && !error) ? POLL_MS : TEND_MS;
-    return this.#rest();
-  }
-
-  async #analyseAgain(shape: Shape): Promise<void> {
-    try {
-      await shape.analyse(this.pool);
-    } catch (error) {
-      if (isPassing(error)) throw error;
-      shape.error = error;
-    }
-    this.#dependents.refile(shape);
-    this.#dependents.stale(shape, "alter");
-  }
-
-  /** With nothing to follow, it goes on only until the last triggers could be dropped. */
-  async #rest(): Promise<number> {
+    if (row.more) return 0;
+    if (this.#shapes.size > 0) return isPolling ? POLL_MS : TEND_MS;
+    // With nothing to follow, it goes on only until the last triggers could be dropped.
     void this.feed.stop();
-    const { rows } = await this.pool.query("select soda.has_stray_triggers() as any");
-    if (rows[0].any || this.#shapes.size + this.#opening.size > 0) return TEND_MS;
-    this.#active = false;
-    void this.#duty.stop();
+    if (row.more === null) {
+      this.#active = false;
+      void this.#duty.stop();
+    }
     return TEND_MS;
   }
 }

@@ -12,7 +12,7 @@ const RETRY_MS = 250;
 export function isPassing(error: unknown): boolean {
   return (
     hasCode(error, "connection_lost", "database_unreachable", "broker_closed") ||
-    /^(40|5[3578])/.test(sqlstateOf(error) ?? "")
+    /^(40|5[378]|55P03)/.test(sqlstateOf(error) ?? "")
   );
 }
 

@@ -7,14 +7,17 @@ import type { AnyRow } from "../definitions/query.js";
 import type { Parameters } from "./parameters.js";
 
 export const BEGIN_READING = "begin isolation level read committed read only";
+/** For work in the background: a table that a migration has locked must not hold up the queries on others. */
+export const IMPATIENTLY = "set local lock_timeout = 5";
 
 /** A result as the server wrote it, which is what says whether two are the same. */
 export class Result {
   constructor(private readonly raw: DescribedResult) {}
 
-  static read(pool: Pool, sql: string, { values }: Parameters): Promise<Result> {
+  static read(pool: Pool, sql: string, { values }: Parameters, waits = true): Promise<Result> {
     const attempt = async (session: Session) => {
       session.send(BEGIN_READING);
+      if (!waits) session.send(IMPATIENTLY);
       const [raw] = await Promise.all([session.call(sql, [values], "described"), session.query("commit")]);
       return new Result(raw as DescribedResult);
     };

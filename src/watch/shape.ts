@@ -2,6 +2,7 @@ import type { Pool } from "../database/pool.js";
 import { BEGIN, type Session } from "../database/session.js";
 import { loggedKeys, type Parameters } from "./parameters.js";
 import { type Key, keysIn, type PlanNode, type Table } from "./plan-keys.js";
+import { IMPATIENTLY } from "./result.js";
 
 /** A query, less its parameters. */
 export interface Query {
@@ -47,9 +48,10 @@ export class Shape {
 
   constructor(readonly query: Query) {}
 
-  async analyse(pool: Pool): Promise<void> {
+  async analyse(pool: Pool, waits: boolean): Promise<void> {
     const { rows } = await pool.use((session) => {
       session.send(BEGIN);
+      if (!waits) session.send(IMPATIENTLY);
       this.applySettings(session);
       const inputs = session.query("select soda.query_inputs($1, $2) as inputs", [
         this.query.sql,

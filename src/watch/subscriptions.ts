@@ -6,7 +6,7 @@ import { Duty } from "../runtime/duty.js";
 import type { Observer } from "./observer.js";
 import { bind } from "./parameters.js";
 import { isPassing, type Reruns } from "./reruns.js";
-import { BEGIN_READING } from "./result.js";
+import { BEGIN_READING, IMPATIENTLY } from "./result.js";
 import type { Cause, Shape } from "./shape.js";
 
 const LOOK_MS = 1_000;
@@ -106,8 +106,9 @@ class Subscription {
       const sql = "select soda.fire_subscription($1, $2, $3, $4)";
       if (await scalar<boolean>(this.observer.pool.query(sql, [this.stored.id, ...verdict])))
         return this.stop();
-    } catch {
+    } catch (error) {
       // Nothing was sent, so it is tried again.
+      this.observer.trouble.note(error);
     }
     this.#cause ??= cause;
     this.reruns.retry(this);
@@ -129,6 +130,7 @@ class Subscription {
     if (shape.error) throw shape.error;
     const { rows } = await this.observer.pool.use((session) => {
       session.send(BEGIN_READING);
+      session.send(IMPATIENTLY);
       shape.applySettings(session);
       const result = session.query("select digest, row_count::text from soda.query_result($1, $2, $3)", [
         sql,

@@ -1,3 +1,4 @@
+import type { Pool } from "../database/pool.js";
 import type { AnyRow } from "../definitions/query.js";
 import { describeError } from "../errors.js";
 import type { Log } from "../log.js";
@@ -25,6 +26,8 @@ export interface Watching {
   readonly reruns: Reruns;
   readonly log: Log;
   readonly open: Set<Watch>;
+  /** For the calling code, which may wait for a lock where the background must not. */
+  readonly clients: Pool;
 }
 
 export class QueryWatch<Row> implements Watch<Row> {
@@ -51,16 +54,17 @@ export class QueryWatch<Row> implements Watch<Row> {
   }
 
   async start(): Promise<this> {
-    const { observer, reruns, open } = this.watching;
+    const { observer, reruns, open, clients } = this.watching;
     const dependent = { parameters: this.#parameters, stale: () => reruns.request(this) };
     ({ shape: this.#shape, leave: this.#leave } = await observer.follow(
       { sql: this.sql, tables: this.options.tables },
       dependent,
       0,
+      clients,
     ));
     open.add(this);
     try {
-      this.#deliver(await Result.read(observer.pool, this.sql, this.#parameters));
+      this.#deliver(await Result.read(clients, this.sql, this.#parameters));
     } catch (error) {
       await this.close();
       throw error;
@@ -73,10 +77,11 @@ export class QueryWatch<Row> implements Watch<Row> {
     if (this.#busy || this.#closed) return;
     try {
       if (this.#shape?.error) throw this.#shape.error;
-      this.#deliver(await Result.read(this.watching.observer.pool, this.sql, this.#parameters));
+      this.#deliver(await Result.read(this.watching.observer.pool, this.sql, this.#parameters, false));
     } catch (error) {
-      if (isPassing(error)) this.watching.reruns.retry(this);
-      else this.#fail(error);
+      if (!isPassing(error)) return this.#fail(error);
+      this.watching.observer.trouble.note(error);
+      this.watching.reruns.retry(this);
     }
   }
 

@@ -109,9 +109,13 @@ test("a change that another trigger makes in answer is posted after its cause", 
 
 test("a trigger that could not work is refused, and no write is harmed", async () => {
   const [{ name }, table] = [await sink(), await products(lab)];
-  await lab.rows(`create table ${table}_heap (n int)`);
+  await lab.rows(
+    `create table ${table}_heap (n int); create table ${table}_heir () inherits (${table}_heap); create table ${table}_late (n int primary key deferrable)`,
+  );
   for (const [args, message] of [
-    [`'${table}_heap', '${name}'`, /no primary key/],
+    [`'${table}_heir', '${name}'`, /no primary key/],
+    [`'${table}_heap', '${name}'`, /inheritance children/],
+    [`'${table}_late', '${name}'`, /deferrable/],
     [`'${table}', 'nobody'`, /service "nobody" does not exist/],
     [`'${table}', '${name}', events => '{truncate}'`, /events/],
     [`'${table}', '${name}', columns => '{Stock}'`, /no column "Stock"/],

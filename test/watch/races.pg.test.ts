@@ -208,7 +208,7 @@ test("with its watcher out of reach the log stays bounded, the cache stops servi
 test("a host removes the triggers of a watcher that died", async () => {
   const table = await products(lab);
   await lab.rows(
-    "select soda.tend_watches(gen_random_uuid(), false, jsonb_build_object($1::regclass::oid, '[]'::jsonb))",
+    "select soda.tend_watches(gen_random_uuid(), false, jsonb_build_object($1::regclass::oid, '[]'::jsonb), false)",
     table,
   );
   expect(await triggersOn(lab, table)).toBe(4);
