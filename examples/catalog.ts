@@ -46,8 +46,6 @@ await Promise.all([once(page, "drawn"), broker.start([buyer])]);
 // Other pages are served from memory until their rows change.
 for (let visit = 0; visit < 1000; visit++) await broker.cache.query<Item>(SHELF, ["coffee"]);
 await broker.query("update stock set units = 7 where product = 'Mocha'");
-console.log(
-  `Coffee: ${show(await broker.cache.query<Item>(SHELF, ["coffee"]))}, after ${broker.cache.stats.misses} queries`,
-);
+console.log(`Coffee: ${show(await broker.cache.query<Item>(SHELF, ["coffee"]))}`);
 
 await broker.close();

@@ -32,4 +32,5 @@ for (const [partition, broker] of [first, second].entries()) {
     .rows;
   console.log(`Partition ${partition}: ${accounts.map(({ line }) => line).join(", ")}`);
 }
-await Promise.all([first.close(), second.close()]);
+await first.close();
+await second.close();

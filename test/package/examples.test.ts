@@ -26,7 +26,7 @@ test("the catalog follows stock levels", async () => {
     "Tea: Assam 3, Sencha sold out",
     "Tea: Assam sold out, Sencha sold out",
     "Tea: Assam 10, Sencha sold out",
-    "Coffee: Mocha 7, after 2 queries",
+    "Coffee: Mocha 7",
   ];
   expect(await run("catalog.ts")).toEqual({ stdout: `${lines.join("\n")}\n`, stderr: "" });
 });
