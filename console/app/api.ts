@@ -30,12 +30,11 @@ export class ApiError extends Error {
 
 interface Call {
   method?: string;
-  body?: object;
   secret?: string;
   signal?: AbortSignal;
 }
 
-export async function call<T>(path: string, { method, body, secret, signal }: Call = {}): Promise<T> {
+export async function call<T>(path: string, { method, secret, signal }: Call = {}): Promise<T> {
   const bearer = secret ?? token.get();
   // What changes something is waited for, however long it takes.
   const limits = signal ? [signal, AbortSignal.timeout(TIMEOUT_MS)] : [];
@@ -45,7 +44,6 @@ export async function call<T>(path: string, { method, body, secret, signal }: Ca
     response = await fetch(`api/${path}`, {
       method,
       headers: { authorization: `Bearer ${bearer}` },
-      body: body && JSON.stringify(body),
       signal: AbortSignal.any(limits),
     });
     answer = await response.json();

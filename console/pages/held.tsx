@@ -74,16 +74,16 @@ export function Held({ query }: Address) {
           ]}
         />
         {/* It takes no text, so it is not offered beside a list that text has narrowed. */}
-        {reason === "parked" && parked > 1 && !text && (
+        {answer.data && reason === "parked" && parked > 1 && !text && (
           <div class="bar">
             <span>
               {counted(parked, "parked group")} in {queue ? where : "all"}
             </span>
             <Resolve
-              selector={queue ? { queue } : { all: true }}
+              selector={answer.data.parked}
               subject={
                 <>
-                  the failed message of each parked group in {where} ({number(parked)} at the last count)
+                  the failed messages of these {number(parked)} parked groups in {where}
                 </>
               }
               suffix="all"

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Hold } from "../../src/gateways/console/held.js";
+import { type Query, withQuery } from "../app/address.js";
 import { call } from "../app/api.js";
 import { shared } from "../app/shared.js";
 import { refresh } from "../app/use-api.js";
@@ -13,7 +14,7 @@ type Verb = "retry" | "discard";
 export const outcome = shared<string | null>(null);
 
 interface Target {
-  readonly selector: object;
+  readonly selector: Query;
   /** Such as "message 7 of key a". */
   readonly subject: ComponentChildren;
   /** Follows the verb on the buttons. */
@@ -75,7 +76,7 @@ function Confirmation({ verb, selector, subject, onClose }: Target & { verb: Ver
   async function confirm() {
     setState({ isBusy: true });
     try {
-      const { count } = await call<{ count: number }>(verb, { method: "POST", body: selector });
+      const { count } = await call<{ count: number }>(withQuery(verb, selector), { method: "POST" });
       outcome.set(`${done} ${counted(count, "message")}.`);
       dialog.current?.close();
       // The button that had the focus is about to go.

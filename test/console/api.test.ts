@@ -175,15 +175,22 @@ test("parked groups are paged, and only the message that was shown is discarded"
   expect(held.map(({ key }) => key)).toEqual(keys.toReversed());
 
   const act = (verb: string, selector: object) =>
-    site.call(verb, { method: "POST", body: JSON.stringify(selector) });
+    site.call(`${verb}?${new URLSearchParams({ ...selector })}`, { method: "POST" });
   const [{ group, messageId }, other] = held;
   expect((await act("discard", { group, messageId: other.messageId })).status).toBe(409);
-  expect((await act("discard", {})).status).toBe(400);
+  for (const vague of [{}, { queue }, { group }]) expect((await act("discard", vague)).status).toBe(400);
   expect((await act("discard", { group, messageId })).body).toEqual({ count: 1 });
   expect(await all("messages", { queue, place: "discarded" })).toMatchObject([
     { id: messageId, state: "discarded" },
   ]);
-  expect((await act("retry", { queue })).body).toEqual({ count: 51 });
+  const { parked } = await site.get("held", { queue });
+  await lab.admin.retry({ group: other.group });
+  const parkAgain = "select soda.hold_group($1, $2, $3, 'parked', null, 1, 0, 'not yet seen')";
+  await lab.rows(parkAgain, queue, other.group, other.messageId);
+  expect((await act("discard", { ...parked, count: 49 })).status).toBe(409);
+  expect((await act("retry", parked)).body).toEqual({ count: 50 });
+  expect(await all("held", { queue })).toMatchObject([{ error: "not yet seen" }]);
+  expect((await act("retry", (await site.get("held", { queue })).parked)).body).toEqual({ count: 1 });
   const { waiting } = await site.get("status");
   expect(waiting.filter((wait) => wait.queue === queue && wait.reason !== "discarded")).toMatchObject([
     { reason: "no_host", count: 51 },

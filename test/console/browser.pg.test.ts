@@ -107,6 +107,17 @@ test("markup stays text, and a group is discarded by keyboard only once that is 
   expect(await lab.admin.peek(queue, { discarded: true })).toMatchObject([{ key: markup }]);
 });
 
+test("discarding all spares a group that is parked while the question is open", async () => {
+  const queue = await site.park(["a", "b", "c"]);
+  const [{ group, messageId }] = await lab.admin.retry({ queue, key: "c" });
+  const page = await signIn(`parked?queue=${queue}`);
+  await page.getByRole("button", { name: "Discard all" }).click();
+  await lab.rows("select soda.hold_group($1, $2, $3, 'parked', null, 1, 0, 'late')", queue, group, messageId);
+  await page.getByRole("dialog", { name: "these 2 parked" }).getByRole("button", { name: "Discard" }).click();
+  await page.getByText("Discarded 2 messages.").waitFor();
+  expect(await lab.admin.peek(queue)).toMatchObject([{ key: "c" }]);
+});
+
 test("bodies are found and laid out unchanged, until the key is revoked", async () => {
   const queue = await site.idle();
   await lab.rows(

@@ -56,7 +56,14 @@ export function isGroupId(text: string): boolean {
 
 /** Acts once on each group that is selected now, however soon it fails again. */
 export async function resolve(pool: Pool, verb: Verb, selector: GroupSelector): Promise<ResolvedGroup[]> {
-  const selected = await select(pool, filterOf(selector));
+  return resolveEach(pool, verb, await select(pool, filterOf(selector)));
+}
+
+export async function resolveEach(
+  pool: Pool,
+  verb: Verb,
+  selected: ResolvedGroup[],
+): Promise<ResolvedGroup[]> {
   const resolved: ResolvedGroup[] = [];
   for (let i = 0; i < selected.length; i += GROUPS_PER_TRANSACTION) {
     resolved.push(...(await resolveBatch(pool, verb, selected.slice(i, i + GROUPS_PER_TRANSACTION))));

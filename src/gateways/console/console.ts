@@ -1,17 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { isGroupId, resolve } from "../../broker/administration/resolve.js";
+import { isGroupId, resolve, resolveEach } from "../../broker/administration/resolve.js";
 import type { Database } from "../../database/database.js";
 import { hasCode } from "../../database/translate-error.js";
 import { ProblemError } from "../../definitions/problem.js";
 import type { Authenticator } from "../../net/authenticator.js";
-import { readBody } from "../../net/body.js";
 import { goneSignal, send, sendProblem, wrongMethod } from "../../net/response.js";
 import { toProblem } from "../../runtime/problems.js";
 import { notFound } from "../catalog.js";
-import { invalid, readArguments } from "../method.js";
+import { invalid } from "../method.js";
 import { sendFile } from "./files.js";
 import { readGroup } from "./group.js";
-import { readHeld } from "./held.js";
+import { readHeld, readShown } from "./held.js";
 import { isListName, readList } from "./lists.js";
 import { Monitor } from "./monitor.js";
 import { Parameters } from "./parameters.js";
@@ -39,8 +38,6 @@ const HEADERS = new Map([
   ["x-frame-options", "DENY"],
   ["cache-control", "no-store"],
 ]);
-
-const MAX_BODY_BYTES = 16 * 1024;
 
 /** Answers under /console: files for anyone, and the API under api/ for operators. */
 export class WebConsole {
@@ -84,12 +81,13 @@ export class WebConsole {
       if (request.method === "DELETE") await this.#sessions.close(request);
       return { operator, engine: this.database.engine.kind };
     }
+    const parameters = new Parameters(request.url ?? "");
     if (name === "retry" || name === "discard") {
       allow("POST");
-      return this.#resolve(name, readArguments(String(await readBody(request, MAX_BODY_BYTES))));
+      return this.#resolve(name, parameters);
     }
     allow("GET");
-    return this.#read(name, id, new Parameters(request.url ?? ""), response);
+    return this.#read(name, id, parameters, response);
   }
 
   #read(
@@ -115,9 +113,17 @@ export class WebConsole {
     throw notFound("The console has nothing at that address.");
   }
 
-  async #resolve(verb: "retry" | "discard", selector: object): Promise<{ count: number }> {
+  /** Only what the operator was shown: one failed message, or the groups that were parked by then. */
+  async #resolve(verb: "retry" | "discard", parameters: Parameters): Promise<{ count: number }> {
+    const pool = this.database.console;
+    const [group, messageId] = [parameters.uuid("group"), parameters.id("messageId")];
+    if (!(group ? messageId : parameters.id("parkedBy") && parameters.id("count")))
+      throw invalid('Give "group" and "messageId", or "parkedBy" and "count".');
     try {
-      return { count: (await resolve(this.database.console, verb, selector as never)).length };
+      const resolved = await (group && messageId
+        ? resolve(pool, verb, { group, messageId })
+        : resolveEach(pool, verb, await readShown(this.#reader, parameters)));
+      return { count: resolved.length };
     } finally {
       this.#monitor.status.outdate();
     }
@@ -133,15 +139,5 @@ function refuseOtherSites({ headers }: IncomingMessage): void {
 
 /** Unlike the caller of an endpoint, an operator may read Soda's own words. */
 function forOperator(error: unknown): unknown {
-  const statuses = {
-    not_held: 409,
-    invalid_argument: 400,
-    unknown_queue: 404,
-    unknown_service: 404,
-  } as const;
-  for (const [code, status] of Object.entries(statuses)) {
-    if (hasCode(error, code as keyof typeof statuses))
-      return new ProblemError(status, (error as Error).message, { code });
-  }
-  return error;
+  return hasCode(error, "not_held") ? new ProblemError(409, error.message, { code: "not_held" }) : error;
 }
