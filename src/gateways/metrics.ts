@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from "prom-client";
-import { activity, type QueueActivity } from "../broker/administration/activity.js";
+import type { QueueActivity } from "../broker/administration/activity.js";
 import { type Status, status } from "../broker/administration/status.js";
 import type { Pool } from "../database/pool.js";
 import { SharedRun } from "../runtime/shared-run.js";
@@ -44,6 +44,12 @@ const METRICS: Record<string, Metric> = {
   soda_hosts: { help: "Processes that run.", samples: (_, { hosts }) => [[{}, hosts.length]] },
 };
 
+/** Not from soda.queue_activity, which would count the messages that the status has just counted. */
+const TOTALS = `
+  select q.name, c.handled::float8, c.failed::float8, c.handling_seconds as "handlingSeconds"
+  from soda.queue_count c join soda.queue q on q.id = c.queue_id`;
+const NO_TOTALS = { handled: 0, failed: 0, handlingSeconds: 0 };
+
 const ofProcess = new Registry();
 collectDefaultMetrics({ register: ofProcess, prefix: "soda_" });
 // Gauges that are named like counters. Each is the sum of the one without that ending.
@@ -63,7 +69,9 @@ export class Metrics {
   }
 
   async #collect(): Promise<string> {
-    const [queues, found] = [await activity(this.pool), await status(this.pool)];
+    const found = await status(this.pool);
+    const totals = new Map((await this.pool.query(TOTALS)).rows.map((row) => [row.name, row]));
+    const queues = found.queues.map((queue) => ({ ...queue, ...(totals.get(queue.name) ?? NO_TOTALS) }));
     const registry = new Registry();
     for (const [name, { help, samples }] of Object.entries(METRICS)) {
       const values = samples(queues, found);
