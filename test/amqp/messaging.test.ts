@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import rhea from "rhea";
 import { beforeAll, describe, expect, test } from "vitest";
-import { messageType } from "../../dist/index.js";
+import { contract, messageType, service } from "../../dist/index.js";
 import { eventually, gate } from "../support/lab.js";
 import { data } from "./client.js";
 import { fault, Note, upTo, usePort } from "./support.js";
@@ -507,5 +507,28 @@ describe("request and reply", () => {
     await eventually(() =>
       lab.rows("select from soda.conversation_endpoints where service_name = $1", desk.name),
     ).toEqual([]);
+  });
+
+  test("a message that crossed one of its receiver's is marked, and no other", async () => {
+    const [Ask, Quote, Buy] = [messageType("Ask"), messageType("Quote"), messageType("Buy")];
+    const protocol = ["Ask", "Quote", { optional: ["Buy", "Quote"] }];
+    const terms = contract("Buying", { initiator: [Ask, Buy], target: [Quote], protocol });
+    const [buyer, seller] = [service("buyer", { uses: [terms] }), service("seller", { contracts: [terms] })];
+    await lab.admin.deploy([buyer, seller]);
+    await lab.rows("select soda.expose_service('api', $1, true)", buyer.name);
+    const here = await lab.admin.beginDialog(buyer, seller, terms);
+    await here.send(Ask);
+    const [{ dialog: there }] = await lab.admin.receive(seller);
+    await there.send(Quote);
+    const { got } = await (await port.connect()).receiver(`api/services/${buyer.name}`, 2, {
+      autoaccept: true,
+    });
+    await eventually(() => lab.admin.peek(buyer.name)).toEqual([]);
+    await here.send(Buy);
+    await there.end();
+    await eventually(() => got.map(({ subject, message_annotations: marks }) => [subject, marks])).toEqual([
+      ["Quote", undefined],
+      ["end", { "x-opt-crossed": true }],
+    ]);
   });
 });

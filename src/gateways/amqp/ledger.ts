@@ -10,7 +10,8 @@ const LEASE = interval(LEASE_MS, "lease");
 
 const LEND = `
   select token, id::text, group_id as "group", key, handle, attempts, body, message_type_id as "typeId", is_cut as "isCut",
-    headers ->> 'topic' as topic, headers ->> 'properties' as properties, date_part('epoch', enqueued_at) * 1000 as "enqueuedMs"
+    headers ->> 'topic' as topic, headers ->> 'properties' as properties,
+    headers -> 'crossed' is not null as crossed, date_part('epoch', enqueued_at) * 1000 as "enqueuedMs"
   from soda.lease_messages($1, $2, $3, $4, $5)`;
 
 const END = "soda.end_leases($1, $2, $3, $4, $5, $6)";

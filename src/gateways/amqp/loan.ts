@@ -17,6 +17,7 @@ export interface Leased {
   readonly body: Buffer | null;
   readonly topic: string | null;
   readonly properties: string | null;
+  readonly crossed: boolean;
   readonly enqueuedMs: number;
   readonly isCut: boolean;
 }

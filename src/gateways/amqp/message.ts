@@ -32,6 +32,8 @@ export interface Outgoing {
   readonly createdAtMs?: number | undefined;
   /** Earlier attempts that failed. */
   readonly failures?: number | undefined;
+  /** It is not the step of its protocol that the receiver expected. */
+  readonly crossed?: boolean | undefined;
   readonly properties?: Typed | undefined;
   readonly form: WebType["form"];
   readonly body: Buffer | null;
@@ -44,6 +46,12 @@ const CONTENT_TYPES = {
   bytes: undefined,
   empty: undefined,
 };
+
+/** An annotation, since the application properties are the sender's own. */
+const CROSSED = described(
+  "message-annotations",
+  types.Map32([types.wrap_symbol("x-opt-crossed"), types.wrap(true)]),
+);
 
 export function readMessage({ bytes, format }: Arrival): Incoming {
   if (format !== 0)
@@ -124,6 +132,7 @@ export function writeMessage(message: Outgoing): Buffer {
   writer.write(
     described("header", types.List32([types.wrap(true), null, null, null, types.wrap_uint(failures)])),
   );
+  if (message.crossed) writer.write(CROSSED);
   const fields = [
     text(message.id),
     null,

@@ -45,6 +45,7 @@ export async function toMessage(
     groupId: key ?? (handle && leased.group),
     createdAtMs: Math.floor(enqueuedMs),
     failures: attempts,
+    crossed: leased.crossed,
     properties,
     form: isSystem(type) ? "json" : web.form,
     body,

@@ -6,7 +6,7 @@ import type { Receiver } from "./receiver.js";
 import type { Sender } from "./sender.js";
 import { Session } from "./session.js";
 
-export const MAX_SESSIONS = 256;
+const MAX_SESSIONS = 256;
 export const MAX_LINKS = 256;
 /** Peers are told half of it, as the standard advises. */
 const SILENCE_MS = 60_000;
