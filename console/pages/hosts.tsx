@@ -1,4 +1,4 @@
-import type { HostStatus } from "../../src/broker/administration/census.js";
+import type { HostStatus } from "../../src/broker/administration/hosts.js";
 import { duration } from "../parts/format.js";
 import { List } from "../parts/list.js";
 import { Empty, Page } from "../parts/page.js";

@@ -1,4 +1,4 @@
-import type { LinkStatus } from "../../src/broker/administration/census.js";
+import type { LinkStatus } from "../../src/broker/administration/links.js";
 import type { Lists } from "../../src/gateways/console/lists.js";
 import type { Diagnosis } from "../../src/gateways/console/monitor.js";
 import type { Page as Rows } from "../../src/gateways/console/reader.js";

@@ -35,11 +35,11 @@ export function channelOf(options: TransactionOption | undefined, otherwise: Cha
   if (tx === undefined) return otherwise;
   const own = (tx as { [CHANNEL]?: Channel } | null)?.[CHANNEL];
   // A broker has a channel too, on which each verb commits by itself.
-  if (own) return own.post ? REFUSING : own;
+  if (own) return own.post ? refusing(otherwise, notATransaction()) : own;
   const known = foreign.get(tx);
   if (known) return known;
   const query = adapt(tx);
-  if (!query) return REFUSING;
+  if (!query) return refusing(otherwise, notATransaction());
   const channel: Channel = { track: (verb) => verb, query };
   foreign.set(tx, channel);
   return channel;
@@ -48,7 +48,10 @@ export function channelOf(options: TransactionOption | undefined, otherwise: Cha
 /** One channel for each of the caller's transactions, so that its verbs keep their order. */
 const foreign = new WeakMap<object, Channel>();
 
-const REFUSING: Channel = { track: (verb) => verb, query: () => Promise.reject(notATransaction()) };
+/** Fails a verb as `home` would, so that a handler fails even if it has not awaited the verb. */
+export function refusing(home: Channel | undefined, error: SodaError): Channel {
+  return { track: (verb) => home?.track(verb) ?? verb, query: () => Promise.reject(error) };
+}
 
 /** Checks and encodes bodies. Synchronous once the type is loaded, so that calls keep their order. */
 export function encode(

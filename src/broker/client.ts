@@ -8,6 +8,7 @@ import { type Duration, toMs } from "../definitions/duration.js";
 import type { BodyIn } from "../definitions/message-type.js";
 import type { Addressee, BodyAnd, Properties, ReplyTo, TransactionOption } from "../definitions/messaging.js";
 import { nameOf } from "../definitions/name-of.js";
+import { checkCall } from "../definitions/options.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
 import { SodaError } from "../errors.js";
@@ -37,7 +38,11 @@ import { Scope } from "./scope.js";
 import { allIssued } from "./send-order.js";
 import { requestInTransaction } from "./sender.js";
 import { inTransaction, isScript, Transaction, Verbs } from "./transaction.js";
+import { RECEIVE_OPTIONS } from "./verb-options.js";
 import { waitFor } from "./wait-for.js";
+
+/** A `tx` is refused with its own reason. */
+const REQUEST_OPTIONS = { timeout: true, properties: true, tx: true } as const;
 
 /** What shares commits on one pool. */
 interface Sharing {
@@ -83,16 +88,13 @@ export class Client extends Verbs {
 
   /** Stores services and endpoints, and what they need. Returns what it changed. */
   async deploy(definitions: readonly Definition[], options: DeployOptions = {}): Promise<string[]> {
-    refuseSecondTransaction(this.database);
-    return Scope.poolFor(this.database).use((session) =>
-      deploy(session, definitions, options, this.database.log),
-    );
+    checkCall("deploy()", options, { check: true, revert: true });
+    return ownPool(this.database).use((session) => deploy(session, definitions, options, this.database.log));
   }
 
   /** Runs SQL as its own transaction. Without values, the text may hold several statements. */
   async query<Row = AnyRow>(sql: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
-    refuseSecondTransaction(this.database);
-    return Scope.poolFor(this.database).use((session) =>
+    return ownPool(this.database).use((session) =>
       isScript(sql, values) ? session.script<Row>(sql) : session.call<Row>(sql, [values ?? []], "unnamed"),
     );
   }
@@ -111,6 +113,7 @@ export class Client extends Verbs {
   ): Promise<ReplyTo<Offered, Type>> {
     if (Scope.isInside(this.database) || (options as TransactionOption | undefined)?.tx !== undefined)
       throw requestInTransaction();
+    checkCall("request()", options, REQUEST_OPTIONS);
     const timeoutMs = toMs(options?.timeout ?? "30s", "timeout");
     return (await this.requests.request(to, type, body, timeoutMs, options?.properties)) as ReplyTo<
       Offered,
@@ -128,6 +131,7 @@ export class Client extends Verbs {
     work?: (messages: ReceivedFrom<Source>[], tx: Transaction) => unknown,
   ): Promise<ReceivedFrom<Source>[]> {
     type Messages = ReceivedFrom<Source>[];
+    checkCall("receive()", options, RECEIVE_OPTIONS);
     const home = this[CHANNEL];
     if (options.tx !== undefined) {
       if (!work) return (await receiveIn(home, source, options)) as Messages;
@@ -173,8 +177,10 @@ export class Client extends Verbs {
   /** Posts a service's archived posts to it again, in their first order. Returns how many. */
   async replay(
     service: Service | string,
-    { since, until, key }: { since?: Date; until?: Date; key?: string } = {},
+    options: { since?: Date; until?: Date; key?: string } = {},
   ): Promise<number> {
+    checkCall("replay()", options, { since: true, until: true, key: true });
+    const { since, until, key } = options;
     return Number(
       await scalar(this.query("select soda.replay($1, $2, $3, $4)", [nameOf(service), since, until, key])),
     );
@@ -182,32 +188,28 @@ export class Client extends Verbs {
 
   /** The queues, the hosts, and every reason that something waits. */
   async status(): Promise<Status> {
-    refuseSecondTransaction(this.database);
-    return status(Scope.poolFor(this.database));
+    return status(ownPool(this.database));
   }
 
   /** The services, contracts, types and policies, or those that a search finds. */
   async describe(search: DescribeOptions = {}): Promise<Description> {
-    refuseSecondTransaction(this.database);
-    return describe(Scope.poolFor(this.database), search);
+    return describe(ownPool(this.database), search);
   }
 
   /** The first messages of a queue. It locks and removes nothing. */
   async peek(queue: string, options: PeekOptions = {}): Promise<PeekedMessage[]> {
-    refuseSecondTransaction(this.database);
-    return peek(Scope.poolFor(this.database), queue, options);
+    checkCall("peek()", options, { limit: true, discarded: true });
+    return peek(ownPool(this.database), queue, options);
   }
 
   /** Gives each selected group's failed message a fresh set of attempts, in its old place. */
   async retry(selector: GroupSelector): Promise<ResolvedGroup[]> {
-    refuseSecondTransaction(this.database);
-    return resolve(Scope.poolFor(this.database), "retry", selector);
+    return resolve(ownPool(this.database), "retry", selector);
   }
 
   /** Moves each selected group's failed message to `soda.discarded_messages`, and lets the rest go on. */
   async discard(selector: GroupSelector): Promise<ResolvedGroup[]> {
-    refuseSecondTransaction(this.database);
-    return resolve(Scope.poolFor(this.database), "discard", selector);
+    return resolve(ownPool(this.database), "discard", selector);
   }
 
   /** Wraps a wait for messages, which may depend on timers or schema checks. */
@@ -254,6 +256,12 @@ function ownTransactions(database: Database, sharingOf: (pool: Pool) => Sharing)
       });
     },
   };
+}
+
+/** Where the running code gets a transaction of its own. */
+export function ownPool(database: Database): Pool {
+  refuseSecondTransaction(database);
+  return Scope.poolFor(database);
 }
 
 export function refuseSecondTransaction(database: Database): void {

@@ -7,10 +7,12 @@ import type {
   SendOptions,
   TransactionOption,
 } from "../definitions/messaging.js";
+import { SodaError } from "../errors.js";
 import type { Wire } from "../validation/body-codec.js";
-import { type Channel, channelOf, interval, scalar, typeAndBodies } from "./channel.js";
+import { type Channel, interval, scalar, typeAndBodies } from "./channel.js";
 import { encodeProperties, jsonArray } from "./properties.js";
 import { inCallOrder } from "./send-order.js";
+import { channelFor, type Verb } from "./verb-options.js";
 
 /** A handle, or the group's dialog with a name or on a contract. The kernel looks it up as it is used. */
 type Address = [handle: string] | [handle: null, group: string, name: string | null, contract: string | null];
@@ -34,11 +36,43 @@ export class DialogHandle implements Dialog {
   }
 
   send(type: MessageType, body?: unknown, options?: SendOptions): Promise<void> {
-    return this.sendMany(type, [body], options);
+    return this.#send("send()", type, [body], options);
   }
 
   sendMany(type: MessageType, bodies: readonly unknown[], options?: SendOptions): Promise<void> {
-    const channel = channelOf(options, this.#channel);
+    // A string would be sent a character at a time.
+    if (Array.isArray(bodies)) return this.#send("sendMany()", type, bodies, options);
+    const hint = "Pass the type, and then an array.";
+    return this.#channel.track(
+      Promise.reject(new SodaError("invalid_argument", "that is not a list of bodies", { hint })),
+    );
+  }
+
+  end(options?: EndOptions): Promise<void> {
+    const { error, cleanup = false } = options ?? {};
+    const channel = channelFor("end()", options, this.#channel);
+    // With no code the far side would get a plain end, and take it for success.
+    if (error == null || error.code != null)
+      return this.#leave(channel, END, [error?.code, error?.description, cleanup]);
+    const hint = "Pass { error: { code, description } }, with a whole number above zero as the code.";
+    return channel.track(
+      Promise.reject(new SodaError("invalid_argument", "the error of end() has no code", { hint })),
+    );
+  }
+
+  moveTo(group: string, options?: TransactionOption): Promise<void> {
+    return this.#leave(channelFor("moveTo()", options, this.#channel), MOVE, [group]);
+  }
+
+  setTimer(timeout: Duration, options?: TransactionOption): Promise<void> {
+    const channel = channelFor("setTimer()", options, this.#channel);
+    return this.#inOrder(channel, undefined, async () => {
+      await channel.query(SET_TIMER, [...this.#address, interval(timeout, "timeout")]);
+    });
+  }
+
+  #send(verb: Verb, type: MessageType, bodies: readonly unknown[], options?: SendOptions): Promise<void> {
+    const channel = channelFor(verb, options, this.#channel);
     return this.#inOrder(channel, { type, bodies }, async (wires) => {
       const text = encodeProperties(options?.properties);
       const message = [...typeAndBodies(type, wires), text && jsonArray(wires.map(() => text))];
@@ -48,23 +82,7 @@ export class DialogHandle implements Dialog {
     });
   }
 
-  end({ error, cleanup = false, tx }: EndOptions = {}): Promise<void> {
-    return this.#leave(END, [error?.code, error?.description, cleanup], { tx });
-  }
-
-  moveTo(group: string, options?: TransactionOption): Promise<void> {
-    return this.#leave(MOVE, [group], options);
-  }
-
-  setTimer(timeout: Duration, options?: TransactionOption): Promise<void> {
-    const channel = channelOf(options, this.#channel);
-    return this.#inOrder(channel, undefined, async () => {
-      await channel.query(SET_TIMER, [...this.#address, interval(timeout, "timeout")]);
-    });
-  }
-
-  #leave(sql: string, values: unknown[], options?: TransactionOption): Promise<void> {
-    const channel = channelOf(options, this.#channel);
+  #leave(channel: Channel, sql: string, values: unknown[]): Promise<void> {
     return this.#inOrder(channel, undefined, async () => {
       const handle = await scalar(channel.query(sql, [...this.#address, ...values]));
       channel.left?.(handle, sql === MOVE ? "moved" : "ended");
@@ -98,7 +116,7 @@ export function beginDialog(
   names: [from: string, to: string, contract: string],
   options: RelatedDialogOptions = {},
 ): Promise<DialogHandle> {
-  const channel = channelOf(options, home);
+  const channel = channelFor("beginDialog()", options, home);
   return inCallOrder(channel, undefined, async () => {
     const values = [
       ...names,

@@ -3,8 +3,9 @@ import type { Duration } from "../definitions/duration.js";
 import type { Incoming } from "../definitions/handlers.js";
 import type { Message, MessageOf, SystemMessage, TransactionOption } from "../definitions/messaging.js";
 import type { Service } from "../definitions/service.js";
-import { type Channel, channelOf, interval } from "./channel.js";
+import { type Channel, interval } from "./channel.js";
 import { decode, inForm, type Received, shortTypeName, toMessage } from "./received.js";
+import { channelFor } from "./verb-options.js";
 
 export interface ReceiveOptions extends TransactionOption {
   /** The default is all of the group's messages. */
@@ -54,7 +55,8 @@ export function receiveIn(
   source: Service | string,
   options: ReceiveOptions,
 ): Promise<Message[]> {
-  return receive(channelOf(options, home), source, options, interval(options.timeout, "timeout"));
+  const channel = channelFor("receive()", options, home);
+  return receive(channel, source, options, interval(options.timeout, "timeout"));
 }
 
 /** Takes one group's messages. `timeout` is an interval that the server waits for. */

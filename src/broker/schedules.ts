@@ -1,4 +1,5 @@
 import type { MessageType } from "../definitions/message-type.js";
+import { checkCall } from "../definitions/options.js";
 import { describeError, SodaError } from "../errors.js";
 import { type Channel, toBytes } from "./channel.js";
 import { checkKey } from "./post.js";
@@ -21,8 +22,10 @@ export async function schedule(
   service: string,
   type: MessageType,
   body: unknown,
-  { cron, timeZone = "UTC", key = name }: ScheduleOptions,
+  options: ScheduleOptions,
 ): Promise<void> {
+  checkCall("schedule()", options, { cron: true, timeZone: true, key: true });
+  const { cron, timeZone = "UTC", key = name } = options ?? {};
   await nextTime(cron, timeZone, new Date());
   await inCallOrder(channel, { type, bodies: [body] }, ([wire]) =>
     channel.query(SET_SCHEDULE, [

@@ -8,14 +8,16 @@ import type {
   TransactionOption,
 } from "../definitions/messaging.js";
 import { nameOf } from "../definitions/name-of.js";
+import { optionFault } from "../definitions/options.js";
 import type { Publisher, PublishOptions } from "../definitions/topics.js";
 import { SodaError } from "../errors.js";
-import { CHANNEL, type Channel, channelOf, interval, scalar, toBytes } from "./channel.js";
+import { CHANNEL, type Channel, interval, scalar, toBytes } from "./channel.js";
 import { claimsOn } from "./claims.js";
 import { checkKey, issuePosts } from "./post.js";
 import { encodeProperties } from "./properties.js";
 import { inCallOrder } from "./send-order.js";
 import { topicText } from "./topics.js";
+import { channelFor, POST_FIELDS, PUBLICATION_FIELDS } from "./verb-options.js";
 
 type AnyPost = Pick<PostOptions, "key" | "idempotencyKey" | "properties"> & { topic?: string; body: unknown };
 
@@ -39,17 +41,17 @@ export class Sender {
     const posts = [
       { key: options?.key, idempotencyKey: options?.idempotencyKey, properties: options?.properties, body },
     ];
-    return post(channelOf(options, this[CHANNEL]), to, type, posts, (stored) => stored > 0);
+    return post(channelFor("post()", options, this[CHANNEL]), to, type, posts, (stored) => stored > 0);
   }) as Poster["post"];
 
   postMany: Poster["postMany"] = (to, type, posts, options) => {
-    const channel = channelOf(options, this[CHANNEL]);
-    if (!isList(posts)) return refuseList(channel, "posts", "{ key, body }");
-    return post(channel, to, type, posts, (stored) => stored);
+    const channel = channelFor("postMany()", options, this[CHANNEL]);
+    const fault = listFault("post", posts, POST_FIELDS);
+    return fault ? channel.track(Promise.reject(fault)) : post(channel, to, type, posts, (stored) => stored);
   };
 
   postLater: Poster["postLater"] = (to, type, body, options) =>
-    postLater(channelOf(options, this[CHANNEL]), nameOf(to), type, body, options);
+    postLater(channelFor("postLater()", options, this[CHANNEL]), nameOf(to), type, body, options);
 
   publish = ((topic: string, type: MessageType, body?: unknown, options?: PublishOptions) => {
     const posts = [
@@ -61,12 +63,13 @@ export class Sender {
         body,
       },
     ];
-    return post(channelOf(options, this[CHANNEL]), TOPICS, type, posts, (stored) => stored > 0);
+    return post(channelFor("publish()", options, this[CHANNEL]), TOPICS, type, posts, (stored) => stored > 0);
   }) as Publisher["publish"];
 
   publishMany: Publisher["publishMany"] = (type, publications, options) => {
-    const channel = channelOf(options, this[CHANNEL]);
-    if (!isList(publications)) return refuseList(channel, "publications", "{ topic, key, body }");
+    const channel = channelFor("publishMany()", options, this[CHANNEL]);
+    const fault = listFault("publication", publications, PUBLICATION_FIELDS);
+    if (fault) return channel.track(Promise.reject(fault));
     return post(channel, TOPICS, type, publications, (stored) => stored);
   };
 
@@ -76,7 +79,7 @@ export class Sender {
   }
 
   cancelPost(id: string, options?: TransactionOption): Promise<boolean> {
-    const channel = channelOf(options, this[CHANNEL]);
+    const channel = channelFor("cancelPost()", options, this[CHANNEL]);
     return inCallOrder(channel, undefined, () =>
       scalar<boolean>(channel.query("select soda.cancel_post($1)", [id])),
     );
@@ -89,15 +92,18 @@ export function requestInTransaction(): SodaError {
   });
 }
 
-function isList(value: unknown): boolean {
-  return Array.isArray(value) && value.every(Boolean);
-}
-
-function refuseList(channel: Channel, what: string, shape: string): Promise<never> {
-  const hint = `Pass the type, and then an array of ${shape}.`;
-  return channel.track(
-    Promise.reject(new SodaError("invalid_argument", `that is not a list of ${what}`, { hint })),
-  );
+function listFault(noun: string, list: unknown, fields: Record<string, true>): SodaError | undefined {
+  if (!Array.isArray(list) || !list.every((item) => typeof item === "object" && item !== null)) {
+    return new SodaError("invalid_argument", `that is not a list of ${noun}s`, {
+      hint: `Pass the type, and then an array of { ${Object.keys(fields).join(", ")} }.`,
+    });
+  }
+  const what = `a ${noun}`;
+  for (const item of list) {
+    const fault = optionFault(what, item, fields);
+    if (fault) return fault;
+  }
+  return undefined;
 }
 
 function post<T>(

@@ -10,7 +10,7 @@ import type { AnyRow, Querier, QueryResult } from "../definitions/query.js";
 import type { Service } from "../definitions/service.js";
 import type { SubscribeOptions } from "../definitions/topics.js";
 import { SodaError } from "../errors.js";
-import { CHANNEL, channelOf, scalar } from "./channel.js";
+import { CHANNEL, scalar } from "./channel.js";
 import { beginDialog, DialogHandle, type RelatedDialogOptions } from "./dialog.js";
 import { mapsIn } from "./maps.js";
 import { type ReceivedFrom, type ReceiveOptions, receiveIn } from "./receive.js";
@@ -18,6 +18,7 @@ import { Scope } from "./scope.js";
 import { inCallOrder } from "./send-order.js";
 import { Sender } from "./sender.js";
 import { selection } from "./topics.js";
+import { channelFor } from "./verb-options.js";
 
 /** The verbs of a broker and of a transaction. */
 export class Verbs extends Sender {
@@ -37,7 +38,7 @@ export class Verbs extends Sender {
     pattern: string,
     options: SubscribeOptions & TransactionOption = {},
   ): Promise<void> {
-    const channel = channelOf(options, this[CHANNEL]);
+    const channel = channelFor("subscribe()", options, this[CHANNEL]);
     return inCallOrder(channel, undefined, async () => {
       await channel.query("select soda.subscribe($1, $2, $3::text::jsonb, $4)", [
         nameOf(service),
@@ -52,7 +53,7 @@ export class Verbs extends Sender {
     pattern: string,
     options: Pick<SubscribeOptions, "filter"> & TransactionOption = {},
   ): Promise<boolean> {
-    const channel = channelOf(options, this[CHANNEL]);
+    const channel = channelFor("unsubscribe()", options, this[CHANNEL]);
     return inCallOrder(channel, undefined, () => {
       const values = [nameOf(service), ...selection(pattern, options).slice(0, 2)];
       return scalar<boolean>(channel.query("select soda.unsubscribe($1, $2, $3::text::jsonb)", values));

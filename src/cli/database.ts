@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { MARKER } from "../database/embedded/directory.js";
-import type { Location } from "../database/engine.js";
+import { type Location, locate } from "../database/engine.js";
 import { type Broker, type ConnectOptions, connect } from "../index.js";
 import { CommandError } from "./failure.js";
 import { note, withProgress } from "./output.js";
@@ -48,11 +48,6 @@ export async function withExistingBroker<T>(
   }
   const { tls, log } = options;
   return withBroker({ ...location, tls, log, migrate: false }, (broker) => withProgress(doing, work(broker)));
-}
-
-function locate({ url, dataDir }: Location): Location {
-  if (url !== undefined || dataDir !== undefined) return { url, dataDir };
-  return process.env.DATABASE_URL ? { url: process.env.DATABASE_URL } : { dataDir: ".soda" };
 }
 
 function holdsDatabase(dataDir: string): boolean {

@@ -28,6 +28,7 @@ export class Database {
   troubledAt = performance.now();
   /** Called when a session's connection fails. */
   onLoss: ((session: Session, error: unknown) => void) | undefined;
+  readonly #pools: Pool[] = [];
   #severing: NodeJS.Timeout | undefined;
 
   constructor(
@@ -40,16 +41,22 @@ export class Database {
       this.troubledAt = performance.now();
       if (session) this.onLoss?.(session, error);
     };
-    const pool = (max: number) => new Pool(engine, max, onTrouble);
-    this.clients = pool(this.singleSession ? 1 : limits.connections);
-    this.nested = this.singleSession ? this.clients : pool(limits.connections);
-    this.readers = this.singleSession ? this.clients : pool(limits.readerConnections);
-    this.upkeep = this.singleSession ? this.clients : pool(1);
-    this.transport = this.singleSession ? this.clients : pool(4);
-    this.calls = this.singleSession ? this.clients : pool(limits.connections);
-    this.lookups = this.singleSession ? this.clients : pool(2);
-    this.watching = this.singleSession ? this.clients : pool(6);
-    this.console = this.singleSession ? this.clients : pool(3);
+    // With one session, they are all one pool of one.
+    const pool = (max: number) => {
+      if (this.singleSession && this.#pools[0]) return this.#pools[0];
+      const made = new Pool(engine, this.singleSession ? 1 : max, onTrouble);
+      this.#pools.push(made);
+      return made;
+    };
+    this.clients = pool(limits.connections);
+    this.nested = pool(limits.connections);
+    this.readers = pool(limits.readerConnections);
+    this.upkeep = pool(1);
+    this.transport = pool(4);
+    this.calls = pool(limits.connections);
+    this.lookups = pool(2);
+    this.watching = pool(6);
+    this.console = pool(3);
   }
 
   /** A session outside the pools. The caller ends its client. */
@@ -76,7 +83,7 @@ export class Database {
   async close(graceMs: number): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     await Promise.race([
-      Promise.all(this.#pools().map((pool) => pool.close())),
+      Promise.all(this.#pools.map((pool) => pool.close())),
       new Promise((resolve) => {
         timer = setTimeout(resolve, graceMs);
       }),
@@ -87,15 +94,8 @@ export class Database {
     await this.engine.close();
   }
 
-  #pools(): Pool[] {
-    const { clients, nested, readers, upkeep, transport, watching, calls, lookups } = this;
-    return [
-      ...new Set([clients, nested, readers, upkeep, transport, watching, calls, lookups, this.console]),
-    ];
-  }
-
   #sever(): void {
-    for (const pool of this.#pools()) pool.sever();
+    for (const pool of this.#pools) pool.sever();
     this.engine.sever();
   }
 }

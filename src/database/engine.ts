@@ -27,15 +27,31 @@ export interface Engine {
   close(): Promise<void>;
 }
 
-export async function openEngine({ url, dataDir }: Location, options?: EmbeddedOptions): Promise<Engine> {
+/** With neither given: `DATABASE_URL`, or else `.soda/`. */
+export function locate({
+  url,
+  dataDir,
+}: Location): { url: string; dataDir?: undefined } | { url?: undefined; dataDir: string } {
   if (url !== undefined && dataDir !== undefined) {
     throw new SodaError("invalid_argument", "both a URL and a data directory are given", {
       hint: "Pass a URL for a PostgreSQL server, or a data directory for the embedded engine.",
     });
   }
-  if (dataDir !== undefined) return embedded(dataDir, options);
-  const server = url ?? (process.env.DATABASE_URL || undefined);
-  return server === undefined ? embedded(".soda") : postgres(server);
+  if (dataDir === undefined) {
+    const server = url ?? (process.env.DATABASE_URL || undefined);
+    return server === undefined ? { dataDir: ".soda" } : { url: server };
+  }
+  // These would become directories on disk, and a URL's would have its password in its name.
+  const isPath = typeof dataDir === "string" && !/^$|^:?memory:|^\w+:\/\//i.test(dataDir);
+  if (isPath || dataDir === "memory://") return { dataDir };
+  throw new SodaError("invalid_argument", "the data directory is not a path", {
+    hint: 'Give a directory, or "memory://" for a throwaway database. A server is given as the URL.',
+  });
+}
+
+export async function openEngine(location: Location, options?: EmbeddedOptions): Promise<Engine> {
+  const { url, dataDir } = locate(location);
+  return url === undefined ? embedded(dataDir, options) : postgres(url);
 }
 
 async function embedded(dataDir: string, options?: EmbeddedOptions): Promise<Engine> {

@@ -52,14 +52,15 @@ export function contract<
 ): Contract<Initiator[number], Target[number]> {
   checkName("contract", name);
   checkOptionNames(`contract "${name}"`, sides, OPTIONS);
-  const { initiator, target = [], protocol, winner = "initiator" } = sides;
+  const { initiator, target = [], protocol, winner = "initiator" } = sides ?? {};
   if (
     !Array.isArray(initiator) ||
+    !Array.isArray(target) ||
     initiator.length === 0 ||
     ![...initiator, ...target].every((type) => type?.validation)
   ) {
     throw new SodaError("invalid_definition", `contract "${name}" does not list its message types`, {
-      hint: "List values made by messageType(), with at least one under initiator.",
+      hint: "Write { initiator: [Type], target: [Type] }, with values made by messageType(). The target's may be left out.",
     });
   }
   const lists = { initiator: [...initiator], target: [...target] };

@@ -27,7 +27,7 @@ export function byKind(definitions: readonly Definition[]) {
   };
 }
 
-export function isService(value: unknown): value is Service {
+function isService(value: unknown): value is Service {
   return Object(value).incoming instanceof Map;
 }
 

@@ -1,5 +1,4 @@
 import { checkCount } from "./count.js";
-import { external, externalSteps, type Handler } from "./handlers.js";
 
 const MODES = ["exactly-once", "at-least-once", "at-most-once"] as const;
 
@@ -36,9 +35,4 @@ export function deliveryOf(
 /** Whether its handlers run outside any transaction. */
 export function isLoose({ delivery }: Pick<DeliverySettings, "delivery">): boolean {
   return delivery === "at-least-once" || delivery === "at-most-once";
-}
-
-/** What cannot be leased in bulk, such as a dialog's message, then runs as any external handler's does. */
-export function loosened(handler: Handler<unknown, unknown>): Handler<unknown, unknown> {
-  return externalSteps(handler) ? handler : external({ run: handler });
 }

@@ -1,3 +1,4 @@
+import { SodaError } from "../errors.js";
 import type { Claims } from "./claims.js";
 import type { Contract, FollowUpsTo, InitiatorTypes, RepliesTo, TargetTypes } from "./contract.js";
 import type { Duration } from "./duration.js";
@@ -155,6 +156,11 @@ const EXTERNAL = Symbol.for("pg-soda.external");
 
 /** A handler for work outside the database, such as e-mail or HTTP. */
 export function external<M, C, Result>(steps: External<M, C, Result>): Handler<M, C> {
+  if (typeof steps?.run !== "function" || typeof (steps.commit ?? steps.run) !== "function") {
+    throw new SodaError("invalid_definition", "external() has no run function, or a commit that is not one", {
+      hint: "Write external({ run(message) {}, commit(result, ctx) {} }). The commit may be left out.",
+    });
+  }
   checkOptionNames("external()", steps, STEPS);
   // A function, because only then does the compiler wait for the service's contracts to infer M.
   const handler = () => {

@@ -4,9 +4,10 @@ import { SodaError } from "../errors.js";
 import type { Contract } from "./contract.js";
 import { type Duration, toMs } from "./duration.js";
 import type { Context, HandlerTransaction } from "./handlers.js";
-import { checkName, isStandard, type JsonSchema, type MessageType, messageType } from "./message-type.js";
+import { checkName, type JsonSchema, type MessageType, messageType } from "./message-type.js";
 import { checkOptionNames, type OptionNames } from "./options.js";
 import type { Service } from "./service.js";
+import { isStandard } from "./standard-schema.js";
 
 /** Who is calling, as proved by a key, a token or a certificate. */
 export interface Caller {

@@ -1,9 +1,9 @@
-import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Pool } from "pg";
 import { SodaError } from "../errors.js";
 import { type About, aboutOf } from "./about.js";
 import type { Contract } from "./contract.js";
-import { type Delivery, type DeliverySettings, deliveryOf, isLoose, loosened } from "./delivery.js";
+import { type Delivery, type DeliverySettings, deliveryOf, isLoose } from "./delivery.js";
+import { handlersOf, loosened } from "./handler-table.js";
 import {
   type BatchContext,
   externalSteps,
@@ -15,50 +15,21 @@ import {
   type SystemHandlers,
 } from "./handlers.js";
 import { formsOf, type Mapping } from "./mapping.js";
-import { checkName, type JsonSchema, type MessageType, messageType } from "./message-type.js";
+import { checkName, type MessageType, messageType } from "./message-type.js";
 import type { Addressee } from "./messaging.js";
 import { checkOptionNames, type OptionNames } from "./options.js";
-import type { AnyRow } from "./query.js";
 import { type ResolvedSettings, type Settings, settingsOf } from "./settings.js";
+import type { StateIn, StateOut, StateSource } from "./state.js";
 import { type PublishedTopics, publicationsOf, subscriptionsOf, type TopicSubscription } from "./topics.js";
-
-/** The names under which the broker's own messages reach handlers. */
-export const SYSTEM_HANDLERS = ["end", "error", "timer", "dialogTimer"] as const;
-
-export interface StateQuery<Row> {
-  readonly sql: string;
-  /** For the compiler only: never set. */
-  readonly rows?: Row[];
-}
-
-/**
- * Makes `ctx.state` the rows of your own query, fetched in the same round trip as the messages. The
- * query finds its group with `soda.current_key()` or `soda.current_group()`.
- */
-export function stateQuery<Row = AnyRow>(sql: string): StateQuery<Row> {
-  return { sql };
-}
-
-type StateSource = StandardSchemaV1 | JsonSchema<unknown> | StateQuery<unknown> | undefined;
 
 interface ShapeOf<Offered extends Contract, Used extends Contract, State, Db, Mappings = never> {
   mappings: Mappings;
   db: [Db] extends [never] ? undefined : Db;
   offered: Offered;
   used: Used;
-  state: State extends StandardSchemaV1
-    ? StandardSchemaV1.InferOutput<State> | undefined
-    : State extends StateQuery<infer Row>
-      ? Row[]
-      : Described<State> | undefined;
-  stateInput: State extends StandardSchemaV1
-    ? StandardSchemaV1.InferInput<State> | undefined
-    : State extends JsonSchema<infer Body>
-      ? Body | undefined
-      : never;
+  state: StateOut<State>;
+  stateInput: StateIn<State>;
 }
-
-type Described<State> = State extends JsonSchema<infer Body> ? Body : never;
 
 type Handling<S extends Shape, Mode> = {
   /** Runs in the transaction that parks a group. If it fails, that is logged and the group still parks. */
@@ -170,8 +141,8 @@ export function service<
 ): Service<
   Offered[number],
   Used[number],
-  NoInfer<ShapeOf<never, never, State, Db>["state"]>,
-  NoInfer<ShapeOf<never, never, State, Db>["stateInput"]>,
+  NoInfer<StateOut<State>>,
+  NoInfer<StateIn<State>>,
   NoInfer<ShapeOf<never, never, State, Db>["db"]>,
   Mappings[number]
 >;
@@ -182,9 +153,20 @@ export function service(name: string, definition: Definition = {}): Service {
   const refuse = (problem: string, hint: string) => {
     throw new SodaError("invalid_definition", `service "${name}" ${problem}`, { hint });
   };
-  if (![...contracts, ...uses].every((contract) => contract?.initiator)) {
-    refuse("lists something that is not a contract", "List values made by contract().");
+  for (const [field, list] of Object.entries({ contracts, uses })) {
+    if (!Array.isArray(list)) refuse(`has ${field} that is not a list`, `Write ${field}: [Contract].`);
+    if (!list.every((contract) => contract?.initiator))
+      refuse("lists something that is not a contract", "List values made by contract().");
   }
+  for (const [field, handler] of Object.entries({ onBatch, onParked })) {
+    if (handler !== undefined && (typeof handler !== "function" || externalSteps(handler)))
+      refuse(
+        `has an ${field} that is not a plain function`,
+        "Pass a function. Only on takes handlers by name, or external().",
+      );
+  }
+  if (state !== undefined && Object(state) !== state)
+    refuse("has a state that is not a schema", "Pass a Standard Schema, a JSON Schema or stateQuery(sql).");
   if (!Array.isArray(mappings) || !mappings.every((one) => one?.mapping))
     refuse("lists something that is not a mapping", "List values made by mapping().");
   if (db !== undefined && typeof db !== "function") {
@@ -204,36 +186,15 @@ export function service(name: string, definition: Definition = {}): Service {
     ...uses.flatMap((c) => c.target),
   ];
   const incoming = new Map(types.map((type) => [type.name, type]));
-  const handlers = new Map(Object.entries(on ?? {}).filter(([, handler]) => handler !== undefined));
   const forms = formsOf(incoming, mappings, refuse);
-  const handled = [...new Set([...forms.values()].map((form) => form.name))];
-  const expected = onBatch ? [] : handled;
-  for (const type of [...incoming.keys(), ...handled]) {
-    if (isSystem(type))
-      refuse(`receives a message type named "${type}"`, "That name is reserved: rename the type.");
-    if (on && expected.includes(type) && !handlers.has(type))
-      refuse(`has no handler for "${type}"`, "Add it to on.");
-  }
-  for (const [type, handler] of handlers) {
-    if (typeof handler !== "function" || !(isSystem(type) || expected.includes(type))) {
-      refuse(
-        `cannot use on.${type}`,
-        `on takes functions named ${[...expected, ...SYSTEM_HANDLERS].join(", ")}.`,
-      );
-    }
-  }
+  const handlers = handlersOf(on, onBatch !== undefined, forms, refuse);
 
   const hasHandlers = on !== undefined || onBatch !== undefined;
-  const commits = [...handlers.values()].some((handler) => externalSteps(handler)?.commit);
+  const commits = Object.values(on ?? {}).some((handler) => externalSteps(handler)?.commit);
   const transactional = Object.entries({ onBatch, state, db, "a commit step": commits }).find(
     ([, part]) => part,
   );
   const delivery = deliveryOf(definition, hasHandlers, transactional?.[0], refuse);
-  if (isLoose(delivery))
-    for (const [type, handler] of handlers) if (!isSystem(type)) handlers.set(type, loosened(handler));
-  // From here on, a handler goes by the names of the types that arrive for it.
-  for (const [type, form] of forms) if (handlers.has(form.name)) handlers.set(type, handlers.get(form.name));
-  for (const form of handled) if (!incoming.has(form)) handlers.delete(form);
 
   return Object.freeze({
     name,
@@ -247,7 +208,7 @@ export function service(name: string, definition: Definition = {}): Service {
     incoming,
     forms,
     isMapped: mappings.length > 0,
-    on: handlers,
+    on: isLoose(delivery) ? loosened(handlers) : handlers,
     onBatch,
     onParked,
     hasHandlers,
@@ -276,8 +237,4 @@ export function sharedTypes({ contracts, uses, publishes = [] }: Service): Messa
     ...[...contracts, ...uses].flatMap(({ initiator, target }) => [...initiator, ...target]),
     ...publishes.flatMap(({ types }) => types),
   ];
-}
-
-export function isSystem(name: string): boolean {
-  return (SYSTEM_HANDLERS as readonly string[]).includes(name);
 }

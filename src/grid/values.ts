@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import { type Duration, toMs } from "../definitions/duration.js";
-import { isStandard, type MessageType, messageType } from "../definitions/message-type.js";
+import { type MessageType, messageType } from "../definitions/message-type.js";
+import { isStandard } from "../definitions/standard-schema.js";
 import { SodaError } from "../errors.js";
 import { type BodyCodec, codecFor } from "../validation/body-codec.js";
 import type { Cached } from "./near-cache.js";

@@ -1,4 +1,4 @@
-import { Client, refuseSecondTransaction } from "../broker/client.js";
+import { Client, ownPool, refuseSecondTransaction } from "../broker/client.js";
 import type { DescribeOptions } from "../broker/discovery/describe.js";
 import { Scope } from "../broker/scope.js";
 import type { Transaction } from "../broker/transaction.js";
@@ -13,6 +13,7 @@ import type { DatabaseMap, MapOptions, RedisMap, RedisMapOptions } from "../defi
 import type { MessageType } from "../definitions/message-type.js";
 import type { Addressee } from "../definitions/messaging.js";
 import { nameOf } from "../definitions/name-of.js";
+import { checkCall } from "../definitions/options.js";
 import type { Caller, Procedure } from "../definitions/procedure.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import type { LiveMessage } from "../definitions/topics.js";
@@ -28,14 +29,12 @@ import { Transport } from "../transport/transport.js";
 import type { TsqlOutput } from "../tsql/run/output.js";
 import type { TsqlSession } from "../tsql/session.js";
 import { type AsyncTriggerOptions, creation } from "../watch/async-triggers.js";
-import { Cache } from "../watch/cache.js";
-import { Observer } from "../watch/observer.js";
-import { Reruns } from "../watch/reruns.js";
-import { Subscriptions } from "../watch/subscriptions.js";
-import { QueryWatch, type Watch, type Watching, type WatchOptions } from "../watch/watch.js";
+import type { Cache } from "../watch/cache.js";
+import type { Watch, WatchOptions } from "../watch/watch.js";
 import { Bridges } from "./bridges.js";
 import { Listening } from "./listening.js";
 import { Modules } from "./modules.js";
+import { WatchedQueries } from "./queries.js";
 
 export interface StartOptions {
   /**
@@ -60,10 +59,8 @@ export class Broker extends Client {
   protected readonly host: Host;
   readonly #bridges: Bridges;
   readonly #modules: Modules;
-  readonly #cache: Cache;
   readonly #grid: Grid;
-  readonly #watching: Watching;
-  readonly #subscriptions: Subscriptions;
+  readonly #queries: WatchedQueries;
   readonly #transport: Transport;
   readonly #listening: Listening;
   #closed: Promise<void> | undefined;
@@ -80,16 +77,9 @@ export class Broker extends Client {
     );
     this.#transport = new Transport(database, this.listener, tls);
     checkCount(cacheMegabytes, "cacheMegabytes");
-    const observer = new Observer(database, this.listener);
-    const reruns = new Reruns(observer.trouble);
-    this.#watching = { observer, reruns, log: database.log, open: new Set(), clients: database.nested };
-    this.#subscriptions = new Subscriptions(database, this.listener, observer, reruns);
-    const poolFor = () => {
-      refuseSecondTransaction(database);
-      return Scope.poolFor(database);
-    };
-    this.#cache = new Cache(observer, poolFor, cacheMegabytes * 2 ** 20);
-    this.cache = this.#cache;
+    this.#queries = new WatchedQueries(database, this.listener, cacheMegabytes);
+    const { observer, cache } = this.#queries;
+    this.cache = cache;
     this.#grid = new Grid(database, this.listener, this.requests);
     this.#modules = new Modules(database, this.listener, this.host.procedures, () => this.start());
     this.modules = this.#modules;
@@ -106,7 +96,9 @@ export class Broker extends Client {
    * Deploys the definitions, and runs their handlers and procedures in this process. From then on it is a host: it
    * also fires timers, checks bodies, runs activated procedures and dials routes, even with no services.
    */
-  async start(definitions: readonly Definition[] = [], { readers }: StartOptions = {}): Promise<void> {
+  async start(definitions: readonly Definition[] = [], options: StartOptions = {}): Promise<void> {
+    checkCall("start()", options, { readers: true });
+    const { readers } = options;
     checkCount(readers, "readers");
     await this.deploy(definitions);
     if (this.#closed) throw closed();
@@ -114,7 +106,7 @@ export class Broker extends Client {
     this.procedures.add(callable);
     await this.host.start(services, readers);
     if (this.#closed) return;
-    this.#subscriptions.start();
+    this.#queries.subscriptions.start();
     this.#grid.keepSinks();
     this.#bridges.start();
     await this.#transport.dial();
@@ -124,13 +116,11 @@ export class Broker extends Client {
   async call<Input, Output>(
     procedure: Procedure<Input, Output>,
     input: NoInfer<Input>,
-    { caller }: { caller?: Caller } = {},
+    options: { caller?: Caller } = {},
   ): Promise<Output> {
-    refuseSecondTransaction(this.database);
-    const call = { input: JSON.stringify(input ?? {}), caller, timeoutMs: 30_000 };
-    const outcome = await this.procedures
-      .run(procedure, call, Scope.poolFor(this.database))
-      .finally(() => this.#cache.noteWrite());
+    checkCall("call()", options, { caller: true });
+    const call = { input: JSON.stringify(input ?? {}), caller: options.caller, timeoutMs: 30_000 };
+    const outcome = await this.#writing(this.procedures.run(procedure, call, ownPool(this.database)));
     return JSON.parse((outcome as { json: string }).json);
   }
 
@@ -164,8 +154,7 @@ export class Broker extends Client {
     callback?: (rows: Row[]) => unknown,
     options: WatchOptions = {},
   ): Promise<Watch<Row>> {
-    refuseSecondTransaction(this.database);
-    return Scope.outside(() => new QueryWatch(this.#watching, sql, values, callback, options).start());
+    return this.#queries.watch(sql, values, callback, options);
   }
 
   /** Opens a map, and creates it if it is new: in the database, or with `redis` in Redis. */
@@ -217,11 +206,11 @@ export class Broker extends Client {
 
   override query<Row = AnyRow>(sql: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
     // Even a SELECT may have written.
-    return super.query<Row>(sql, values).finally(() => this.#cache.noteWrite());
+    return this.#writing(super.query<Row>(sql, values));
   }
 
   override transaction<T>(work: (tx: Transaction) => T): Promise<Awaited<T>> {
-    return super.transaction(work).finally(() => this.#cache.noteWrite());
+    return this.#writing(super.transaction(work));
   }
 
   /** Serves the web endpoints and answers peers, until the broker closes. Returns the address. */
@@ -236,6 +225,7 @@ export class Broker extends Client {
 
   /** Waits until other databases have all that was committed for them before the call. It dials them if no host does. */
   async flush(options: FlushOptions = {}): Promise<Flushed> {
+    checkCall("flush()", options, { timeout: true, forwarded: true });
     if (Scope.isInside(this.database)) {
       throw new SodaError("inside_transaction", "flush() cannot be used inside a transaction", {
         hint: "Its messages leave only at commit. Call it afterwards.",
@@ -251,8 +241,8 @@ export class Broker extends Client {
   }
 
   /** Lets calls and handlers finish for up to `timeout`, rolls back the rest, and closes every connection. */
-  async close({ timeout = "10s" }: { timeout?: Duration | undefined } = {}): Promise<void> {
-    const graceMs = Math.min(toMs(timeout, "timeout"), 2 ** 30);
+  async close(options: { timeout?: Duration | undefined } = {}): Promise<void> {
+    const graceMs = Math.min(toMs(options.timeout ?? "10s", "timeout"), 2 ** 30);
     const deadline = performance.now() + graceMs;
     const leftMs = () => Math.max(deadline - performance.now(), 0);
     this.#closed ??= this.#listening
@@ -262,18 +252,15 @@ export class Broker extends Client {
         Promise.all([this.host.stop(leftMs()), this.#modules.stop(leftMs()), this.#bridges.stop(leftMs())]),
       )
       // After the handlers, which may be waiting for an answer from another database.
-      .then(() => Promise.all([this.#transport.close(), this.#listening.close(), this.#stopWatching()]))
+      .then(() => Promise.all([this.#transport.close(), this.#listening.close(), this.#queries.close()]))
       .then(() => this.#grid.close(leftMs()))
       .then(() => this.disconnect(Math.max(leftMs(), 500)));
     return this.#closed;
   }
 
-  async #stopWatching(): Promise<void> {
-    const { observer, reruns, open } = this.#watching;
-    reruns.close();
-    this.#cache.clear();
-    await Promise.all([this.#subscriptions.stop(), ...[...open].map((watch) => watch.close())]);
-    await observer.close();
+  /** Lets the cache show this process its own writes. */
+  #writing<T>(work: Promise<T>): Promise<T> {
+    return work.finally(() => this.#queries.cache.noteWrite());
   }
 
   protected override whileWaiting<T>(wait: () => Promise<T>): Promise<T> {

@@ -1,6 +1,7 @@
 import type { Database } from "../database/database.js";
 import { closed } from "../database/pool.js";
 import { needingRight } from "../database/translate-error.js";
+import { checkCall } from "../definitions/options.js";
 import type { AmqpListener } from "../gateways/amqp/listener.js";
 import type { Gateway } from "../gateways/gateway.js";
 import type { Resources } from "../gateways/resources.js";
@@ -10,6 +11,8 @@ import type { Transport } from "../transport/transport.js";
 
 /** Also under a wrong prefix, so that a route with a wrong address is not told that its credential is. */
 const FOR_PEERS = /^[^?]*\/soda\/v\d+\//;
+
+const OPTIONS = { port: true, host: true } as const;
 
 /** A broker's servers. Peers and the callers of web endpoints share each HTTP port. */
 export class Listening {
@@ -25,6 +28,7 @@ export class Listening {
   ) {}
 
   async listen(options: ListenOptions): Promise<string> {
+    checkCall("listen()", options, OPTIONS);
     await requireOwner(this.resources.database);
     const [{ listen }, { Gateway }, answerPeer] = await Promise.all([
       import("../net/server.js"),
@@ -42,6 +46,7 @@ export class Listening {
   }
 
   async listenAmqp(options: ListenOptions): Promise<string> {
+    checkCall("listenAmqp()", options, OPTIONS);
     await requireOwner(this.resources.database);
     const [{ AmqpListener }, { Gateway }] = await Promise.all([
       import("../gateways/amqp/listener.js"),

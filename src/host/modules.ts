@@ -1,7 +1,6 @@
 import { inspectModules, type ModuleStatus } from "../broker/administration/modules.js";
-import { refuseSecondTransaction } from "../broker/client.js";
+import { ownPool, refuseSecondTransaction } from "../broker/client.js";
 import type { Listener } from "../broker/listener.js";
-import { Scope } from "../broker/scope.js";
 import type { Database } from "../database/database.js";
 import { closed } from "../database/pool.js";
 import { checkCount } from "../definitions/count.js";
@@ -57,8 +56,7 @@ export class Modules {
   }
 
   async list(): Promise<ModuleStatus[]> {
-    refuseSecondTransaction(this.database);
-    return inspectModules(Scope.poolFor(this.database));
+    return inspectModules(ownPool(this.database));
   }
 
   /**

@@ -3,6 +3,10 @@ import { BEGIN, type Session } from "../database/session.js";
 
 const LAUNCH = "select *, current_setting('role') as role from soda.launch";
 
+/** soda.launch sets these, and the embedded engine keeps with a connection only the settings that it names. */
+const CLAIM_SETTINGS =
+  "select set_config('soda.activated', '', false), set_config('soda.host_role', '', false)";
+
 export interface Launch {
   statement: string;
   slot: number | string;
@@ -28,6 +32,7 @@ function direct(session: Session): ProcedureSlot {
   return {
     async launch(queueId, singly) {
       session.send(BEGIN);
+      session.send(CLAIM_SETTINGS);
       const launching = session.query<Launch>(`${LAUNCH}($1, $2)`, [queueId, singly]);
       const [{ rows }] = await Promise.all([launching, session.query("commit")]);
       return rows[0];

@@ -1,6 +1,7 @@
 import { decode } from "../broker/received.js";
 import type { BodyOut, MessageType } from "../definitions/message-type.js";
 import { nameOf } from "../definitions/name-of.js";
+import { checkCall } from "../definitions/options.js";
 import type { Queryable } from "../definitions/query.js";
 
 /** A message whose send has committed, whether or not it has been received since. */
@@ -50,8 +51,10 @@ const SENT = `
 export async function sent<Type extends MessageType>(
   database: Queryable,
   type: Type,
-  { to, key }: SentFilter,
+  filter: SentFilter,
 ): Promise<Sent<Type>[]> {
+  checkCall("the filter", filter, { to: true, key: true });
+  const { to, key } = filter;
   const { rows } = await database.query(SENT, [type.name, to && nameOf(to), key]);
   return Promise.all(
     rows.map(async (row) => ({

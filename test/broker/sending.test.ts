@@ -25,6 +25,44 @@ test("DLG-1: a post commits or rolls back with its transaction", async () => {
   expect(await bodiesIn(target)).toEqual([{ n: 1 }]);
 });
 
+test("a misspelt option of a verb is refused with the nearest name, and nothing is sent", async () => {
+  const target = await inbox();
+  const broker = lab.admin;
+  const body = { n: 0 };
+  const dialog = await broker.beginDialog(target, target, Steps);
+  const calls = [
+    ["key", () => broker.post(target, Step, body, { kye: "7" })],
+    ["tx", () => broker.transaction((trx) => broker.post(target, Step, body, { trx }))],
+    ["key", () => broker.transaction((tx) => void tx.post(target, Step, body, { kye: "7" }))],
+    ["key", () => broker.postMany(target, Step, [{ body }, { kye: "7", body }])],
+    ["tx", () => broker.postMany(target, Step, [{ body }], { trx: {} })],
+    ["key", () => broker.postLater(target, Step, body, { delay: 0, kye: "7" })],
+    ["key", () => broker.publish("a", Step, body, { kye: "7" })],
+    ["filter", () => broker.subscribe(target, "a", { filtre: {} })],
+    ["timeout", () => broker.request(target, Step, body, { timeOut: 1 })],
+    ["lifetime", () => broker.beginDialog(target, target, Steps, { lifeTime: "1m" })],
+    ["tx", () => dialog.send(Step, body, { trx: {} })],
+    ["error", () => dialog.end({ eror: {} })],
+    ["top", () => broker.receive(target, { tpo: 1 })],
+    ["top", () => broker.transaction((tx) => tx.receive(target, { tpo: 1 }))],
+    ["timeZone", () => broker.schedule("a", target, Step, body, { cron: "* * * * *", timezone: "UTC" })],
+    ["key", () => broker.replay(target, { kye: "7" })],
+    ["check", () => broker.deploy([target], { chek: true })],
+    ["readers", () => broker.start([target], { reader: 1 })],
+  ];
+  for (const [name, call] of calls) {
+    await expect(call(), String(call)).rejects.toMatchObject({
+      code: "invalid_argument",
+      hint: expect.stringContaining(`Did you mean "${name}"?`),
+    });
+  }
+  await expect(broker.post(target, Step, body, "7")).rejects.toThrow("takes an object of options");
+  await expect(dialog.sendMany(Step, "ab")).rejects.toThrow("not a list");
+  await expect(dialog.end({ error: new Error("no stock") })).rejects.toThrow("has no code");
+  expect(await broker.peek(target.name)).toEqual([]);
+  await dialog.end({ cleanup: true });
+});
+
 test("a transaction that swallowed an SQL error does not pass for committed", async () => {
   const swallowing = lab.admin.transaction((tx) => tx.query("select 1 / 0").catch(() => "fine"));
   await expect(swallowing).rejects.toThrow("division by zero");

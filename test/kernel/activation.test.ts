@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { connect } from "../../dist/index.js";
+import { procedureSlot } from "../../dist/runtime/procedure-slot.js";
 import { eventually, unique } from "../support/lab.js";
 import { refused, useKernel } from "./kernel.js";
 
@@ -134,8 +135,9 @@ test("ACT-4 a launch stays with its own connection, whoever uses the database be
   await db.post(name, "k", "x");
   const host = await connect({ ...db.lab.database.options, connections: 1 });
   onTestFinished(() => host.close());
+  const queueId = await db.value("select queue_id from soda.queues where name = $1", name);
   const activated = "select coalesce(current_setting('soda.activated', true), '') as activated";
-  await host.query("select soda.launch(queue_id, true) from soda.queues where name = $1", [name]);
+  await host.database.clients.use((session) => procedureSlot(session).launch(queueId, true));
   await db.rows("set application_name = 'another'");
   expect(await db.value(activated)).toBe("");
   expect((await host.query(activated)).rows).toEqual([{ activated: "singly" }]);

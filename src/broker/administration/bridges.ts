@@ -1,6 +1,7 @@
 import type { Queryable } from "../../definitions/query.js";
 import type { Census } from "./census.js";
-import { BACKLOG_MS, RECONNECT, SERVE, total, type Wait, wait } from "./wait.js";
+import { total } from "./tally.js";
+import { BACKLOG_MS, RECONNECT, SERVE, type Wait, wait } from "./wait.js";
 import { shellWord } from "./wording.js";
 
 /** A bridge to another AMQP broker. */

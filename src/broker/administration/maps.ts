@@ -1,5 +1,6 @@
 import pg from "pg";
-import type { Census, Tally } from "./census.js";
+import type { Census } from "./census.js";
+import { msSince, type Tally } from "./tally.js";
 import { RECONNECT, SERVE, type Wait, wait } from "./wait.js";
 import { counted } from "./wording.js";
 
@@ -22,7 +23,7 @@ export interface Unrelayed extends Tally {
   readonly held: boolean;
 }
 
-const age = (time: string) => `greatest(0, round(extract(epoch from now() - ${time}) * 1000)) as "oldestMs"`;
+const age = (time: string) => `${msSince(time)} as "oldestMs"`;
 
 export const UNWRITTEN = `
   select null as queue, null as service, map_name as map, table_name as table, count(distinct key) as count, ${age("min(since)")},

@@ -1,7 +1,8 @@
 import type { Pool } from "../../database/pool.js";
 import { scalar } from "../channel.js";
 import type { Census } from "./census.js";
-import { total, type Wait, wait } from "./wait.js";
+import { total } from "./tally.js";
+import { type Wait, wait } from "./wait.js";
 import { shellWord, shortHash } from "./wording.js";
 
 /** A module that is stored in the database. */

@@ -1,5 +1,6 @@
 import pg from "pg";
-import type { Census, Tally } from "./census.js";
+import type { Census } from "./census.js";
+import type { Tally } from "./tally.js";
 import { BACKLOG_MS, type Wait, wait } from "./wait.js";
 import { counted } from "./wording.js";
 

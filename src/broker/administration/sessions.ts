@@ -1,5 +1,6 @@
 import pg from "pg";
-import type { Census, Tally } from "./census.js";
+import type { Census } from "./census.js";
+import { msSince, type Tally } from "./tally.js";
 import { type Wait, wait } from "./wait.js";
 import { counted } from "./wording.js";
 
@@ -19,8 +20,6 @@ export type Locked = Tally & Holder & { readonly groups: number; readonly exampl
 
 /** The oldest thing that keeps vacuum from removing the rows of received messages. */
 export type Horizon = Holder & { readonly oldestMs: number | null; readonly transactions: number };
-
-const msSince = (time: string) => `round(extract(epoch from now() - ${time}) * 1000)`;
 
 export const LOCKED = `
   select queue_name as queue, service_name as service, pid, role, application_name as application, state,

@@ -1,9 +1,12 @@
 import type { Pool } from "../../database/pool.js";
-import { type HostStatus, type LinkStatus, takeCensus } from "./census.js";
+import { takeCensus } from "./census.js";
 import { diagnose } from "./diagnose.js";
+import type { HostStatus } from "./hosts.js";
+import type { LinkStatus } from "./links.js";
 import type { ModuleStatus } from "./modules.js";
 import { inSnapshot } from "./snapshot.js";
-import { total, type Wait } from "./wait.js";
+import { total } from "./tally.js";
+import type { Wait } from "./wait.js";
 
 export interface QueueStatus {
   readonly name: string;

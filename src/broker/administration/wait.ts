@@ -1,4 +1,6 @@
-import type { HeldGroup, HoldReason, Tally, TransmissionReason } from "./census.js";
+import type { HeldGroup, HoldReason } from "./holds.js";
+import type { TransmissionReason } from "./links.js";
+import type { Tally } from "./tally.js";
 
 /** A message that has waited this long for a reader that exists, or on a link that works, is worth a mention. */
 export const BACKLOG_MS = 60_000;
@@ -56,16 +58,6 @@ export const RECONNECT = {
     "If it replaces the original: soda identity keep. If the original lives on: soda identity new",
   broker_disabled: "select soda.alter_broker(enabled => true)",
 };
-
-export function total(queue: string | null, tallies: readonly Tally[]): Tally {
-  const ages = tallies.flatMap(({ oldestMs }) => oldestMs ?? []);
-  return {
-    queue,
-    service: null,
-    count: tallies.reduce((sum, { count }) => sum + count, 0),
-    oldestMs: ages.length === 0 ? null : Math.max(...ages),
-  };
-}
 
 export function wait(reason: WaitReason, tally: Tally, summary: string, fix: string): Wait {
   const { queue, service, count, oldestMs } = tally;

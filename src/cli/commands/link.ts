@@ -1,4 +1,4 @@
-import { LINKS, type LinkStatus } from "../../broker/administration/census.js";
+import { LINKS, type LinkStatus } from "../../broker/administration/links.js";
 import { printable } from "../../log.js";
 import type { ReportOptions } from "../database.js";
 import { age, print, printJson, printOutcome, table } from "../output.js";

@@ -11,7 +11,7 @@ export async function peek(
   options: ReportOptions & { limit: number; discarded?: boolean },
 ): Promise<void> {
   const messages = await withExistingBroker(options, "reading the queue", (broker) =>
-    broker.peek(queue, options),
+    broker.peek(queue, { limit: options.limit, discarded: options.discarded }),
   );
   if (options.json) return printJson(messages.map(withBase64));
   if (messages.length === 0) {

@@ -37,8 +37,6 @@ export class Tenant {
 
   noteStatement(text: string): void {
     for (const [, ofSet, ofCall] of text.matchAll(SETS_BY_NAME)) this.named.add((ofSet ?? ofCall) as string);
-    // The kernel's one function whose settings must outlast a transaction, and reach nobody else.
-    if (text.includes("soda.launch(")) this.named.add("soda.activated").add("soda.host_role");
   }
 }
 

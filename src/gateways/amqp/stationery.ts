@@ -1,6 +1,6 @@
 import { decode, shortTypeName } from "../../broker/received.js";
+import { isSystem } from "../../definitions/handler-table.js";
 import type { Queryable } from "../../definitions/query.js";
-import { isSystem } from "../../definitions/service.js";
 import { WebType } from "../message-bodies.js";
 import type { Leased } from "./loan.js";
 import { writeMessage } from "./message.js";

@@ -1,4 +1,4 @@
-import type { HoldReason } from "../../broker/administration/census.js";
+import type { HoldReason } from "../../broker/administration/holds.js";
 import type { ResolvedGroup } from "../../broker/administration/resolve.js";
 import { shortTypeName } from "../../broker/received.js";
 import { ProblemError } from "../../definitions/problem.js";

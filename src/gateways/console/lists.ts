@@ -1,4 +1,5 @@
-import { HOSTS, type HostStatus, LINKS, type LinkStatus } from "../../broker/administration/census.js";
+import { HOSTS, type HostStatus } from "../../broker/administration/hosts.js";
+import { LINKS, type LinkStatus } from "../../broker/administration/links.js";
 import { MODULES, type ModuleStatus } from "../../broker/administration/modules.js";
 import { shortTypeName } from "../../broker/received.js";
 import type { AnyRow } from "../../definitions/query.js";

@@ -1,6 +1,8 @@
 import { didYouMean } from "../../definitions/nearest-name.js";
-import type { Census, LinkStatus, TransmissionReason, Unsent } from "./census.js";
-import { BACKLOG_MS, RECONNECT, SERVE, total, type Wait, wait } from "./wait.js";
+import type { Census } from "./census.js";
+import type { LinkStatus, TransmissionReason, Unsent } from "./links.js";
+import { total } from "./tally.js";
+import { BACKLOG_MS, RECONNECT, SERVE, type Wait, wait } from "./wait.js";
 import { counted, shellWord } from "./wording.js";
 
 type Cause = Pick<Unsent, "reason" | "status" | "link" | "route">;

@@ -1,9 +1,30 @@
 import pg from "pg";
-import type { Census } from "./census.js";
+import { msSince, type Queries, type Tally } from "./tally.js";
 import { type Wait, wait } from "./wait.js";
 
+export interface TopicsPart {
+  readonly skipped: (Tally & { type: string; topic: string })[];
+  readonly suspended: (Tally & { pattern: string; role: string })[];
+  readonly unheard: Tally[];
+}
+
+export const TOPICS: Queries<TopicsPart> = {
+  skipped: `
+    select null as queue, service_name as service, 0 as count, ${msSince("since")} as "oldestMs", message_type_name as type, topic
+    from soda.skipped_types`,
+
+  suspended: `
+    select null as queue, service_name as service, 0 as count, null as "oldestMs", min(pattern) as pattern,
+      coalesce((select r.rolname from pg_roles r where r.oid::regrole::text = role), role) as role
+    from soda.topic_subscriptions where suspended group by service_name, topic_subscriptions.role order by 2, 6`,
+
+  unheard: `
+    select queue_name as queue, name as service, 0 as count, null as "oldestMs" from soda.services s
+    where at_most_once and not exists (select from soda.followers f where f.service_name = s.name) order by 2`,
+};
+
 /** What subscribers do not get. None of it is stored, so there is nothing to count. */
-export function diagnoseTopics({ skipped, suspended, unheard }: Census): Wait[] {
+export function diagnoseTopics({ skipped, suspended, unheard }: TopicsPart): Wait[] {
   return [
     ...skipped.map((tally) =>
       wait(
