@@ -9,6 +9,7 @@ import { dialogs } from "./suites/dialogs.mjs";
 import { embedded } from "./suites/embedded.mjs";
 import { grid } from "./suites/grid.mjs";
 import { hosted } from "./suites/hosted.mjs";
+import { interfaces } from "./suites/interfaces.mjs";
 import { peers } from "./suites/peers.mjs";
 import { resources } from "./suites/resources.mjs";
 import { routes } from "./suites/routes.mjs";
@@ -35,6 +36,7 @@ const { options, plan } = readCommandLine([
   claims,
   webConsole,
   tsql,
+  interfaces,
   embedded,
   clutter,
   resources,

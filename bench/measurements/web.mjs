@@ -3,6 +3,7 @@ import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "pg-soda";
+import { envelope, wrapped } from "../support/envelope.mjs";
 import { openConnection } from "../support/http-load.mjs";
 import { seconds, settle, together } from "../support/tools.mjs";
 
@@ -87,13 +88,4 @@ async function openSequence(post) {
     const addressing = `<a:Action>http://tempuri.org/deposit</a:Action><a:MessageID>urn:uuid:${randomUUID()}</a:MessageID>`;
     return `<s:Header ${PREFIXES}>${addressing}${place}${seen}</s:Header>`;
   };
-}
-
-function envelope(method, input, header) {
-  const fields = Object.entries(input).map(([name, value]) => `<${name}>${value}</${name}>`);
-  return wrapped(header, `<${method} xmlns="http://tempuri.org">${fields.join("")}</${method}>`);
-}
-
-function wrapped(header, body) {
-  return `<?xml version="1.0" encoding="utf-8"?><s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/">${header}<s:Body>${body}</s:Body></s:Envelope>`;
 }

@@ -18,6 +18,19 @@ async function inSteps(db, size, step, select) {
   });
 }
 
+/** Each must be alone in its group. Returns the number of parked groups. */
+export async function parkEveryMessage(db, queue) {
+  const { rows } = await db.query("select conversation_group_id, queuing_order from soda.messages");
+  for (const slice of slices(rows, 500)) {
+    await db.query(
+      `select soda.hold_group($1, g, id, 'parked', null, 5, 0, 'parked on purpose')
+      from unnest($2::uuid[], $3::bigint[]) as m (g, id)`,
+      [queue, slice.map((row) => row.conversation_group_id), slice.map((row) => row.queuing_order)],
+    );
+  }
+  return count(db, "soda.held_groups where reason = 'parked'");
+}
+
 async function backlog(rig, size) {
   await rig.fill(size);
   return rig.waiting();
@@ -52,15 +65,7 @@ export const CONDITIONS = {
     size: 10_000,
     async build(rig, size) {
       await postStrays(rig, size, (n) => -1 - n);
-      const { rows } = await rig.db.query("select conversation_group_id, queuing_order from soda.messages");
-      for (const slice of slices(rows, 500)) {
-        await rig.db.query(
-          `select soda.hold_group('ledger', g, id, 'parked', null, 5, 0, 'parked on purpose')
-          from unnest($1::uuid[], $2::bigint[]) as m (g, id)`,
-          [slice.map((row) => row.conversation_group_id), slice.map((row) => row.queuing_order)],
-        );
-      }
-      return count(rig.db, "soda.held_groups where reason = 'parked'");
+      return parkEveryMessage(rig.db, "ledger");
     },
   },
 

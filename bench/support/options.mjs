@@ -6,7 +6,7 @@ Suites: ${suites.map(({ name }) => name).join(", ")}.
 With none, all but soak.
 A filter keeps the measurements whose "row: contestant" contains it.
 
-  --repeat N     runs of each measurement (3; 1 for clutter and soak)
+  --repeat N     runs of each measurement (3; 1 for interfaces, clutter and soak)
   --cap SECONDS  when a slow measurement stops (5)
   --scale X      multiplies sizes and durations (1)
   --minutes N    the length of the soak (10)
