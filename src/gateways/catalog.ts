@@ -1,3 +1,4 @@
+import { didYouMean } from "../definitions/nearest-name.js";
 import { ProblemError } from "../definitions/problem.js";
 import type { AnyRow } from "../definitions/query.js";
 import { Lookups } from "../net/lookups.js";
@@ -5,6 +6,7 @@ import { WebType } from "./message-bodies.js";
 import type { Method } from "./method.js";
 import { requestMethod } from "./methods/request.js";
 import { routineMethod } from "./methods/routine.js";
+import { forbidden, notFound } from "./refusals.js";
 import type { Resources } from "./resources.js";
 import { HAS_DEFAULT_STYLES } from "./values/styles.js";
 
@@ -114,10 +116,16 @@ export class Catalog {
     name: string,
   ): Promise<Sections[Section]> {
     const found = await this.#exposures.get(`${endpoint.name}/${section}/${name}`);
-    if (!found)
-      throw notFound(`The endpoint's ${section} have none named ${JSON.stringify(name.slice(0, 200))}.`);
+    if (!found) throw notExposed(endpoint, section, name);
     if (found.value instanceof ProblemError) throw found.value;
     return found.value as Sections[Section];
+  }
+
+  /** A service that callers of this endpoint may act as. */
+  async receiver(endpoint: WebEndpoint, name: string): Promise<{ queue: string; queueId: number }> {
+    const { queue, queueId, mayReceive } = await this.exposed(endpoint, "services", name);
+    if (queue !== null && queueId !== null && mayReceive) return { queue, queueId };
+    throw forbidden("Callers may send to this service, but not act as it.");
   }
 
   async requireTopic({ topics }: Pick<WebEndpoint, "topics">, topic: string): Promise<void> {
@@ -177,6 +185,9 @@ function compiled<T>(
   return last?.source === source ? last : { source, value: compile(row) };
 }
 
-export function notFound(detail: string): ProblemError {
-  return new ProblemError(404, detail, { code: "not_found" });
+export function notExposed(endpoint: WebEndpoint, section: keyof Sections, asked: string): ProblemError {
+  const name = asked.slice(0, 200);
+  const known = endpoint[section].map((name) => ({ name }));
+  const hint = didYouMean(name, known) || `GET /${endpoint.name} lists what there is.`;
+  return notFound(`The endpoint's ${section} have none named ${JSON.stringify(name)}. ${hint.trim()}`);
 }

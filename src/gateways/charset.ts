@@ -22,10 +22,16 @@ export function encodingOf(body: Buffer, contentType: string | undefined): strin
   }
 }
 
-export function decodeText(body: Buffer, encoding = "utf-8"): string {
+const DECLARED = /^<\?xml\s[^>]*?\sencoding\s*=\s*["'](?!utf)([\w.-]+)/i;
+
+/** With no encoding it is UTF-8, or failing that what its XML declaration says, which tools often leave wrong. */
+export function decodeText(body: Buffer, given: string | undefined): string {
+  const encoding = given ?? "utf-8";
   try {
     return (encoding === "utf-8" ? UTF8 : new TextDecoder(encoding, { fatal: true })).decode(body);
   } catch {
+    const declared = given ? undefined : DECLARED.exec(body.toString("latin1", 0, 200))?.[1];
+    if (declared) return decodeText(body, declared);
     throw invalid(`The body is not text in ${encoding}. Send UTF-8, or name its charset in Content-Type.`);
   }
 }

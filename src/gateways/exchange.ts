@@ -45,7 +45,8 @@ export class Exchange {
     readonly response: ServerResponse,
     readonly access: Access,
     readonly endpoint: WebEndpoint,
-    private readonly search: string,
+    /** The query string as it came. */
+    readonly search: string,
   ) {}
 
   get query(): URLSearchParams {
@@ -79,7 +80,7 @@ export class Exchange {
   async body(): Promise<Buffer> {
     const { request, endpoint } = this;
     if ((request.headers["content-encoding"] ?? "identity") !== "identity")
-      throw new ProblemError(415, "A compressed body is not accepted.");
+      throw new ProblemError(415, "A compressed body is not accepted.", { code: "invalid_input" });
     const body = await readBody(request, endpoint.maxBodyBytes, (bytes) => {
       this.bytesHeld += bytes;
       this.site.hold(bytes);

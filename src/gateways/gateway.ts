@@ -7,14 +7,16 @@ import { Lookups } from "../net/lookups.js";
 import { send, sendProblem } from "../net/response.js";
 import { Throttle } from "../net/throttle.js";
 import { toProblem } from "../runtime/problems.js";
+import { within } from "../runtime/within.js";
 import { noteStatus, traced } from "../tracing.js";
-import { Catalog, notFound, type WebEndpoint } from "./catalog.js";
+import { Catalog, type WebEndpoint } from "./catalog.js";
 import type { WebConsole } from "./console/console.js";
 import { Exchange, type Site } from "./exchange.js";
 import { answerPreflight, checkOrigin } from "./http/origins.js";
 import { sendFailure } from "./http/representation.js";
 import { route } from "./http/routes.js";
 import type { Metrics } from "./metrics.js";
+import { forbidden, notFound } from "./refusals.js";
 import type { Resources } from "./resources.js";
 
 const OK = '{"status":"ok"}';
@@ -64,7 +66,7 @@ export class Gateway implements Site {
         response.setHeader("connection", "close");
         throw busy();
       }
-      if (name === "health") return await this.#answerHealth(response);
+      if (name === "health") return await this.#answerHealth(response, path);
       if (name === "console") return await (await this.#openConsole()).respond(request, response, path);
       if (name === "metrics") return await this.#answerMetrics(request, response);
       if (
@@ -108,10 +110,7 @@ export class Gateway implements Site {
   async drain(graceMs: number): Promise<void> {
     this.#closing.abort();
     if (this.#open === 0) return;
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, graceMs);
-      this.#onIdle = () => resolve(clearTimeout(timer));
-    });
+    await within(graceMs, new Promise<void>((resolve) => (this.#onIdle = resolve)));
   }
 
   async #allow(request: Credentials, name: string, isCall: boolean): Promise<Access> {
@@ -120,9 +119,9 @@ export class Gateway implements Site {
     if (isCall && !this.throttle.admit(access.id, rate))
       throw new ProblemError(429, `This caller may make ${rate} calls a second.`, { code: "rate_limited" });
     if (access.admin || access.allow.includes(name)) return access;
-    throw new ProblemError(403, "The credential does not allow this endpoint.", {
-      code: "permission_denied",
-    });
+    throw forbidden(
+      `The credential does not allow this endpoint. It allows: ${access.allow.join(", ") || "none"}`,
+    );
   }
 
   #answer(exchange: Exchange, path: string[]): Promise<void> {
@@ -162,7 +161,9 @@ export class Gateway implements Site {
     return this.#console;
   }
 
-  async #answerHealth(response: ServerResponse): Promise<void> {
+  async #answerHealth(response: ServerResponse, [check]: string[]): Promise<void> {
+    // A misspelt liveness probe would pass until the database failed, and then restart every host.
+    if (check && check !== "ready") throw notFound("The checks are /health/ready and /health/live.");
     try {
       await this.#health.get("");
     } catch {

@@ -7,7 +7,13 @@ export function checkLength(
   limit: number,
   length: string | number | undefined = message.headers["content-length"],
 ): void {
-  if (Number(length) > limit) throw new ProblemError(413, `The body is over the limit of ${limit} bytes.`);
+  if (Number(length) > limit) throw tooLarge("body", limit);
+}
+
+export function tooLarge(what: string, limit: number): ProblemError {
+  return new ProblemError(413, `The ${what} is over the limit of ${limit} bytes.`, {
+    code: "body_too_large",
+  });
 }
 
 /** `take` is told of each piece, and may throw to refuse it. On events, since an iterator costs a tenth of a small call. */

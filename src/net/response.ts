@@ -24,7 +24,7 @@ export function sendProblem(response: ServerResponse, problem: Problem): void {
 
 export function wrongMethod(response: ServerResponse, ...allowed: string[]): ProblemError {
   response.setHeader("allow", allowed.join(", "));
-  return new ProblemError(405, `Use ${allowed.join(" or ")}.`);
+  return new ProblemError(405, `Use ${allowed.join(" or ")}.`, { code: "wrong_method" });
 }
 
 /** Aborted once the caller has gone, or has been answered. */

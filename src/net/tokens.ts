@@ -53,11 +53,14 @@ export class Tokens {
     this.#issuers.outdate();
   }
 
-  async verify(token: string): Promise<Access | undefined> {
+  async verify(token: string): Promise<Access> {
     try {
       const { iss } = decodeJwt(token);
       const issuer = (await this.#issuers.get(""))?.get(iss);
-      if (!issuer) return undefined;
+      if (!issuer)
+        throw unauthenticated(
+          'The token is refused: its "iss" claim is not exactly the name of a known issuer.',
+        );
       const { payload } = await jwtVerify(token, issuer.key, {
         audience: issuer.audience,
         algorithms: issuer.secret === null ? WITH_PUBLIC_KEY : WITH_SECRET,

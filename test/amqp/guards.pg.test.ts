@@ -5,9 +5,10 @@ import frames from "rhea/lib/frames.js";
 import terminus from "rhea/lib/terminus.js";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { messageType } from "../../dist/index.js";
+import { certificates } from "../support/certificates.js";
 import { eventually, unique } from "../support/lab.js";
 import { connectTo, data } from "./client.js";
-import { certificates, fault, Note, upTo, usePort } from "./support.js";
+import { fault, Note, upTo, usePort } from "./support.js";
 
 const port = usePort();
 const { lab } = port;

@@ -4,9 +4,10 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { certificates } from "../support/certificates.js";
 import { scratchDirectory } from "../support/cluster.js";
 import { findProton } from "./peers.js";
-import { certificates, Note, usePort } from "./support.js";
+import { Note, usePort } from "./support.js";
 
 const port = usePort();
 const { lab } = port;

@@ -61,20 +61,6 @@ export function usePort() {
   return port;
 }
 
-export async function certificates() {
-  const { createAuthority, issue } = await import("../../dist/net/certificates.js");
-  const authority = await createAuthority(1);
-  const pair = async (name: string, hosts: string[]) => {
-    const { cert, key } = await issue(authority, { name, hosts, days: 1 });
-    return { cert, key };
-  };
-  return {
-    ca: authority.cert,
-    server: await pair("localhost", ["localhost"]),
-    client: await pair("till", ["till"]),
-  };
-}
-
 export function fault(condition: string, text: string) {
   return { condition: `amqp:${condition}`, description: expect.stringContaining(text) };
 }

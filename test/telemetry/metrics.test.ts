@@ -21,6 +21,7 @@ async function scrape() {
 test("health needs no credential, and metrics one that allows them", async () => {
   for (const path of ["/health", "/health/ready", "/health/live"])
     expect((await fetch(site.url + path)).status).toBe(200);
+  expect((await fetch(`${site.url}/health/liveness`)).status).toBe(404);
   expect((await fetch(`${site.url}/metrics`)).status).toBe(401);
   expect((await site.fetch("/metrics")).status).toBe(403);
   const found = await scrape();

@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import http from "node:http";
 import https from "node:https";
 import { tmpdir } from "node:os";
@@ -10,6 +10,7 @@ import { exportJWK, SignJWT } from "jose";
 import { expect, onTestFinished, test } from "vitest";
 import { contract, endpoint, messageType, procedure, service } from "../../dist/index.js";
 import { soda } from "../cli/soda.js";
+import { certificates } from "../support/certificates.js";
 import { execute } from "../support/cluster.js";
 import { eventually } from "../support/lab.js";
 import { problem, useSite } from "./support.js";
@@ -200,6 +201,9 @@ test("a token is accepted only from a known issuer, for us, in time, and with a 
     unsigned,
   ])
     expect((await post("/api/whoami", {}, bearer(await token))).status).toBe(401);
+  expect(await post("/api/whoami", {}, bearer(await sign({ iss: "urn:id/" })))).toMatchObject(
+    problem(401, '"iss"'),
+  );
 
   const keys = JSON.stringify({ keys: [await exportJWK(publicKey)] });
   const server = http.createServer((_, response) => response.end(keys)).listen(0, "127.0.0.1");
@@ -226,19 +230,17 @@ test("a token is accepted only from a known issuer, for us, in time, and with a 
 });
 
 test("over TLS, a client certificate stands for a key", async () => {
-  const dir = await scratch();
-  for (const name of ["host", "till"]) await soda(["certificate", name, "--dir", dir]);
-  const [ca, ...pems] = await Promise.all(
-    ["ca.crt", "host.crt", "host.key", "till.crt", "till.key"].map((file) => readFile(join(dir, file))),
-  );
-  const [host, till] = [0, 2].map((i) => ({ ca, cert: pems[i], key: pems[i + 1] }));
+  const { ca, server, client } = await certificates();
+  const [host, till] = [server, client].map((pair) => ({ ca, ...pair }));
   const url = await (await lab.connect({ tls: host })).listen({ port: 0 });
   await lab.rows("select soda.create_key('by certificate', '{api}', $1, certificate => 'till')", clerk);
   const ask = async (tls: object) =>
     text(
       (
         await once(
-          https.request(`${url}/api/whoami`, { method: "POST", agent: false, ...tls }).end(),
+          https
+            .request(`${url}/api/whoami`, { method: "POST", agent: false, servername: "localhost", ...tls })
+            .end(),
           "response",
         )
       )[0],

@@ -240,7 +240,15 @@ describe("failures", () => {
     expect(
       await post("/api/echo_json", `{"value":${"[".repeat(100_000)}${"]".repeat(100_000)}}`),
     ).toMatchObject(problem(400, "deeper than 256"));
-    expect(await site.fetch("/api/echo_text")).toMatchObject(problem(405, "Use POST"));
+    expect(await site.fetch("/api/echo_text")).toMatchObject(problem(405, "Use POST", "wrong_method"));
+    for (const method of ["GET", "POST"])
+      expect(await site.fetch("/api/echotext", { method })).toMatchObject(problem(404, 'mean "echo_text"?'));
+    expect(await post("/apj/echo_text")).toMatchObject(problem(403, "It allows: api"));
+    expect(await post("/api", { value: "a" })).toMatchObject(problem(400, "Send JSON to /api/METHOD"));
+    expect(await post("/api/echo_text?value=b", { value: "a" })).toMatchObject(
+      problem(400, "go in the body"),
+    );
+    expect((await post("/api/echo_text?api-version=2", { value: "a" })).body).toBe("a");
     expect(await post("/api/pg_sleep")).toMatchObject(problem(404, "pg_sleep"));
     expect(await post("/api/constructor")).toMatchObject(problem(404, "constructor"));
     expect(await post("/api/a%00b")).toMatchObject(problem(404, "none named"));

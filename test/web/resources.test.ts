@@ -195,6 +195,16 @@ test("only what is exposed can be reached", async () => {
   expect(await lab.admin.receive("desk")).toHaveLength(1);
 });
 
+test("XML that is not UTF-8 is read as it declares, and UTF-8 whatever it declares", async () => {
+  const xml = '<?xml version="1.0" encoding="ISO-8859-1"?><a>é</a>';
+  for (const encoding of ["latin1", "utf8"] as const) {
+    await post(`${SHOP}/messages?type=Note`, Buffer.from(xml, encoding));
+    const { body, links } = await receive();
+    expect(body).toContain("<a>é</a>");
+    await post(links.acknowledge);
+  }
+});
+
 test("Accept chooses JSON or XML, before anything is done", async () => {
   const xml = { accept: "text/html;q=0.1, application/xml" };
   expect((await post(`${SHOP}/messages?type=Order`, { n: 1 }, { accept: "image/png" })).status).toBe(406);
@@ -217,6 +227,8 @@ test("a query gives its rows, or a stream of them that ends when its key is revo
   expect((await site.fetch("/api/queries/stock?shelf=1")).body).toEqual([row("a")]);
   expect(await site.fetch("/api/queries/stock")).toMatchObject(problem(400, '"shelf"'));
   const stream = { accept: "text/event-stream" };
+  for (const headers of [{}, stream])
+    expect((await site.fetch("/api/queries/stock?shelf=1", { method: "HEAD", headers })).status).toBe(200);
   expect(await site.fetch("/api/queries/stock?shelf=1;--", { headers: stream })).toMatchObject(
     problem(400, "shelf: invalid input"),
   );

@@ -14,7 +14,7 @@ export function useSite(setUp: (lab: ReturnType<typeof useLab>) => Promise<unkno
         headers: { authorization: `Bearer ${site.key}`, ...headers },
       });
       const text = await response.text();
-      const body = /json/.test(response.headers.get("content-type") ?? "") ? JSON.parse(text) : text;
+      const body = text && /json/.test(response.headers.get("content-type") ?? "") ? JSON.parse(text) : text;
       return { status: response.status, headers: response.headers, text, body };
     },
     /** Text and bytes go as they are, and anything else as JSON. */

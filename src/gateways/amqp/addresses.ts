@@ -1,8 +1,9 @@
 import type { Access } from "../../net/access.js";
 import type { Credentials } from "../../net/authenticator.js";
-import { notFound, type WebEndpoint } from "../catalog.js";
+import type { WebEndpoint } from "../catalog.js";
 import type { Gateway } from "../gateway.js";
 import { UUID } from "../http/conversations.js";
+import { notFound } from "../refusals.js";
 import {
   type Actor,
   CONVERSATION,

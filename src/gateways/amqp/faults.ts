@@ -1,7 +1,7 @@
 import type { Problem } from "../../definitions/problem.js";
 import type { Log } from "../../log.js";
 import { toProblem } from "../../runtime/problems.js";
-import { passedOn } from "../http/operation.js";
+import { passedOn } from "../refusals.js";
 import { AmqpFault, forced } from "./wire/fault.js";
 
 const CONDITIONS: Record<number, string> = {

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { checkKey } from "../../broker/post.js";
 import { BEGIN } from "../../database/session.js";
-import { ProblemError } from "../../definitions/problem.js";
+import { tooLarge } from "../../net/body.js";
 import { actAs, retrying } from "../../runtime/call.js";
 import type { Wire } from "../../validation/body-codec.js";
 import type { Catalog } from "../catalog.js";
@@ -198,12 +198,6 @@ export class Intake {
     this.#open.clear();
     this.inlet.fail(error);
   }
-}
-
-function tooLarge(what: string, limit: number): ProblemError {
-  return new ProblemError(413, `The ${what} is over the limit of ${limit} bytes.`, {
-    code: "body_too_large",
-  });
 }
 
 function defaultType(types: readonly string[]): string {

@@ -2,9 +2,9 @@ import { hash, randomUUID } from "node:crypto";
 import { scalar } from "../../broker/channel.js";
 import { BEGIN } from "../../database/session.js";
 import { actAs, retrying } from "../../runtime/call.js";
-import { notFound } from "../catalog.js";
+import { commitAsHost } from "../bookkeeping.js";
 import type { Gateway } from "../gateway.js";
-import { receiver } from "../http/conversations.js";
+import { notFound } from "../refusals.js";
 import type { Place } from "./addresses.js";
 import type { Actor } from "./destinations.js";
 import { lend } from "./ledger.js";
@@ -34,7 +34,7 @@ export function sourceAt(gateway: Gateway, place: Place, link: Sender, asked: Te
 }
 
 async function ofService(site: Gateway, { actor, endpoint, name: service }: Place): Promise<Source> {
-  const { queue, queueId } = await receiver({ site, endpoint }, service);
+  const { queue, queueId } = await site.catalog.receiver(endpoint, service);
   // Leasing nothing shows whether the role may, before the link is said to be open.
   await retrying(site.resources.database.calls, actor, (session) => {
     session.send(BEGIN);
@@ -46,7 +46,7 @@ async function ofService(site: Gateway, { actor, endpoint, name: service }: Plac
     queue,
     queueId,
     async admit({ actor, endpoint }) {
-      if ((await receiver({ site, endpoint }, service)).queueId === queueId) return actor;
+      if ((await site.catalog.receiver(endpoint, service)).queueId === queueId) return actor;
       throw notFound("The service has moved to another queue. Attach again.");
     },
   };
@@ -57,11 +57,7 @@ async function ofTopics(site: Gateway, place: Place, link: Sender, asked: Termin
   const { access, actor, endpoint, name: pattern } = place;
   const { calls } = site.resources.database;
   const run = <T>(sql: string, ...values: unknown[]) =>
-    retrying(calls, actor, async (session) => {
-      session.send(BEGIN);
-      actAs(session, { caller: undefined, timeoutMs: actor.timeoutMs });
-      return (await Promise.all([scalar<T>(session.query(sql, values)), session.query("commit")]))[0];
-    });
+    scalar<T>(commitAsHost(calls, actor.timeoutMs, sql, values));
   await site.catalog.requireTopic({ topics: endpoint.subscriptions }, pattern);
   const isDurable = Boolean(asked.durable) || asked.expiry_policy === "never";
   // With the pattern, or a link could come by the backlog of topics that it may no longer read.

@@ -1,3 +1,4 @@
+import { within } from "../../runtime/within.js";
 import type { Connection } from "./wire/connection.js";
 import type { AmqpFault } from "./wire/fault.js";
 
@@ -19,15 +20,4 @@ export async function windDown(
   await within(Math.max(graceMs - settlingMs, PARTING_MS), connection.ended);
   await within(PARTING_MS, connection.stream.closed);
   connection.stream.destroy();
-}
-
-async function within(ms: number, work: Promise<unknown>): Promise<void> {
-  let timer: NodeJS.Timeout | undefined;
-  await Promise.race([
-    work,
-    new Promise((resolve) => {
-      timer = setTimeout(resolve, ms);
-    }),
-  ]);
-  clearTimeout(timer);
 }

@@ -6,8 +6,8 @@ import { ProblemError } from "../../definitions/problem.js";
 import type { Authenticator } from "../../net/authenticator.js";
 import { goneSignal, send, sendProblem, wrongMethod } from "../../net/response.js";
 import { toProblem } from "../../runtime/problems.js";
-import { notFound } from "../catalog.js";
 import { invalid } from "../method.js";
+import { forbidden, notFound } from "../refusals.js";
 import { sendFile } from "./files.js";
 import { readGroup } from "./group.js";
 import { readHeld, readShown } from "./held.js";
@@ -134,7 +134,7 @@ export class WebConsole {
 function refuseOtherSites({ headers }: IncomingMessage): void {
   const site = headers["sec-fetch-site"] ?? "none";
   if (site === "same-origin" || site === "none") return;
-  throw new ProblemError(403, "Only the console's own pages may call it.", { code: "permission_denied" });
+  throw forbidden("Only the console's own pages may call it.");
 }
 
 /** Unlike the caller of an endpoint, an operator may read Soda's own words. */

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { send, wrongMethod } from "../../net/response.js";
-import { notFound } from "../catalog.js";
+import { notFound } from "../refusals.js";
 
 const BUILT = new URL("../../console/", import.meta.url);
 

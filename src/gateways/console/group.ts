@@ -1,4 +1,4 @@
-import { notFound } from "../catalog.js";
+import { notFound } from "../refusals.js";
 import { type Body, bodyOf } from "./bodies.js";
 import { type Hold, readHold } from "./held.js";
 import { DETAIL_BYTES, type Message, messageJson, type Table, toMessage } from "./messages.js";

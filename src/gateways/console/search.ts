@@ -1,7 +1,7 @@
 import { fullTypeName } from "../../broker/received.js";
 import type { AnyRow } from "../../definitions/query.js";
-import { notFound } from "../catalog.js";
 import { invalid } from "../method.js";
+import { notFound } from "../refusals.js";
 import { startOf } from "./bodies.js";
 import { DETAIL_BYTES, type Message, messageJson, PREVIEW_BYTES, type Table, toMessage } from "./messages.js";
 import { isId, type Parameters } from "./parameters.js";

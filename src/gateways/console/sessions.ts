@@ -1,10 +1,10 @@
 import { hash, randomBytes } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { ProblemError } from "../../definitions/problem.js";
 import type { Queryable } from "../../definitions/query.js";
 import { type Access, unauthenticated } from "../../net/access.js";
 import type { Authenticator } from "../../net/authenticator.js";
 import { SharedRun } from "../../runtime/shared-run.js";
+import { forbidden } from "../refusals.js";
 
 const LINK = "link_";
 const SESSION = "session_";
@@ -93,8 +93,7 @@ export class Sessions {
     const access = await this.authenticator.authenticate(request);
     // The console reads as the host's role, which would undo a key's own.
     if (access.admin && access.caller.role === undefined) return access;
-    const detail = `The console needs an operator's key with no role: soda key create NAME --admin`;
-    throw new ProblemError(403, detail, { code: "permission_denied" });
+    throw forbidden("The console needs an operator's key with no role: soda key create NAME --admin");
   }
 }
 

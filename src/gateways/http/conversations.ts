@@ -1,9 +1,8 @@
 import { interval, scalar, typeAndBodies } from "../../broker/channel.js";
 import type { Session } from "../../database/session.js";
-import { ProblemError } from "../../definitions/problem.js";
-import { notFound } from "../catalog.js";
 import type { Exchange } from "../exchange.js";
 import { invalid } from "../method.js";
+import { notFound } from "../refusals.js";
 import { Operation } from "./operation.js";
 import { YEAR_MS } from "./services.js";
 
@@ -15,21 +14,9 @@ const CONVERSATION = `
     lower(state_desc) as state
   from soda.conversation_endpoints where conversation_handle = $1`;
 
-/** A service that callers of this endpoint may act as. */
-export async function receiver(
-  { site, endpoint }: Pick<Exchange, "site" | "endpoint">,
-  name: string,
-): Promise<{ queue: string; queueId: number }> {
-  const { queue, queueId, mayReceive } = await site.catalog.exposed(endpoint, "services", name);
-  if (queue !== null && queueId !== null && mayReceive) return { queue, queueId };
-  throw new ProblemError(403, "Callers may send to this service, but not act as it.", {
-    code: "permission_denied",
-  });
-}
-
 export async function beginConversation(exchange: Exchange, from: string): Promise<void> {
   const operation = new Operation(exchange, ["to", "contract", "lifetime", "type", "properties"]);
-  await receiver(exchange, from);
+  await exchange.site.catalog.receiver(exchange.endpoint, from);
   const to = operation.required("to");
   const { contracts } = await exchange.site.catalog.exposed(exchange.endpoint, "services", to);
   const contract =

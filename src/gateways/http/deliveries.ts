@@ -13,7 +13,7 @@ import { readExactJson } from "../../validation/json-text.js";
 import type { Exchange } from "../exchange.js";
 import { WebType } from "../message-bodies.js";
 import { invalid } from "../method.js";
-import { endOn, errorIn, receiver, refuseBody, sendOn, UUID } from "./conversations.js";
+import { endOn, errorIn, refuseBody, sendOn, UUID } from "./conversations.js";
 import { Operation } from "./operation.js";
 
 /** Under the minute after which proxies and this server give up on a silent connection. */
@@ -40,7 +40,7 @@ const LEASE = `
 /** Lends the next message. It comes again unless it is acknowledged before its lease lapses. */
 export async function deliver(exchange: Exchange, service: string): Promise<void> {
   const operation = new Operation(exchange, ["wait", "lease", "conversation"]);
-  const { queue, queueId } = await receiver(exchange, service);
+  const { queue, queueId } = await exchange.site.catalog.receiver(exchange.endpoint, service);
   await refuseBody(exchange);
   const conversation = operation.option("conversation");
   if (conversation !== undefined && !UUID.test(conversation))
@@ -189,7 +189,8 @@ async function count(
   service: string | undefined,
   counts: Partial<Counts>,
 ): Promise<void> {
-  const found = service && (await receiver(exchange, service).catch(() => undefined));
+  const found =
+    service && (await exchange.site.catalog.receiver(exchange.endpoint, service).catch(() => undefined));
   if (found) exchange.site.resources.count(found.queue, counts);
 }
 

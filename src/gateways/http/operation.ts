@@ -1,35 +1,14 @@
 import { encodeProperties, withTrace } from "../../broker/properties.js";
 import { BEGIN, type Session } from "../../database/session.js";
 import { type Duration, toMs } from "../../definitions/duration.js";
-import { ProblemError } from "../../definitions/problem.js";
-import { type ErrorCode, SodaError } from "../../errors.js";
 import { transact } from "../../runtime/call.js";
 import type { Wire } from "../../validation/body-codec.js";
 import { writeExactJson } from "../../validation/json-text.js";
 import type { Exchange } from "../exchange.js";
 import type { WebType } from "../message-bodies.js";
 import { invalid } from "../method.js";
+import { passedOn } from "../refusals.js";
 import { negotiate, represent } from "./representation.js";
-
-/** The kernel's refusals that are about what the caller asked for, and so may be passed on. */
-const STATUS: Partial<Record<ErrorCode, number>> = {
-  invalid_argument: 400,
-  invalid_body: 400,
-  invalid_properties: 400,
-  invalid_topic: 400,
-  unknown_contract: 400,
-  unknown_message_type: 400,
-  type_not_in_contract: 400,
-  wrong_side: 400,
-  unknown_service: 404,
-  unknown_dialog: 404,
-  dialog_closed: 409,
-  out_of_turn: 409,
-  shared_queue: 409,
-  too_many_subscribers: 409,
-  body_too_large: 413,
-  queue_disabled: 503,
-};
 
 /** A request to one of the resources. Its options are in the query string, and its body is a message's. */
 export class Operation {
@@ -50,9 +29,7 @@ export class Operation {
   }
 
   required(name: string): string {
-    const value = this.option(name);
-    if (value === undefined) throw invalid(`The query string needs "${name}".`);
-    return value;
+    return requiredOption(this.exchange, name);
   }
 
   flag(name: string): boolean {
@@ -138,8 +115,8 @@ export function checkOptions({ query }: Exchange, options: readonly string[]): v
   }
 }
 
-export function passedOn(error: unknown): unknown {
-  if (!(error instanceof SodaError)) return error;
-  const status = STATUS[error.code];
-  return status ? new ProblemError(status, error.message, { code: error.code }) : error;
+export function requiredOption({ query }: Exchange, name: string): string {
+  const value = query.get(name);
+  if (value === null) throw invalid(`The query string needs "${name}".`);
+  return value;
 }

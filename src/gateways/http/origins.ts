@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { ProblemError } from "../../definitions/problem.js";
 import type { Catalog } from "../catalog.js";
 import type { Exchange } from "../exchange.js";
+import { forbidden } from "../refusals.js";
 
 /** Lets the pages of an endpoint's origins read its answers. True if this was a browser's question beforehand. */
 export async function answerPreflight(
@@ -30,7 +30,5 @@ export function checkOrigin({ request: { headers }, endpoint }: Exchange): void 
   const { origin, host, authorization = "" } = headers;
   if (origin === undefined || /^bearer /i.test(authorization)) return;
   if (origin.replace(/^https?:\/\//, "") === host || endpoint.origins.includes(origin)) return;
-  throw new ProblemError(403, "Pages of that origin may not call this endpoint.", {
-    code: "permission_denied",
-  });
+  throw forbidden("Pages of that origin may not call this endpoint.");
 }

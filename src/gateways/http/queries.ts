@@ -3,15 +3,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Pool } from "../../database/pool.js";
 import { problemDocument } from "../../net/response.js";
 import { actAs, retrying } from "../../runtime/call.js";
+import { within } from "../../runtime/within.js";
 import { bind } from "../../watch/parameters.js";
 import { BEGIN_READING } from "../../watch/result.js";
 import type { WebQuery } from "../catalog.js";
 import type { Exchange } from "../exchange.js";
-import { invalid } from "../method.js";
 import { asRefusal } from "../methods/routine.js";
 import { MAX_ROWS, readRows, writeResultSet } from "../values/result-sets.js";
 import { useDefaultStyles } from "../values/styles.js";
-import { checkOptions } from "./operation.js";
+import { checkOptions, requiredOption } from "./operation.js";
 import { EVENT_STREAM, negotiate, represent } from "./representation.js";
 
 /** Keeps proxies from hanging up. It also finds a change that only the caller's row security policies read. */
@@ -23,11 +23,7 @@ export async function runQuery(exchange: Exchange, name: string): Promise<void> 
   const type = negotiate(exchange.request, EVENT_STREAM);
   const query = await exchange.site.catalog.exposed(exchange.endpoint, "queries", name);
   checkOptions(exchange, query.parameters);
-  const values = query.parameters.map((parameter) => {
-    const value = exchange.query.get(parameter);
-    if (value === null) throw invalid(`The query string needs "${parameter}".`);
-    return value;
-  });
+  const values = query.parameters.map((parameter) => requiredOption(exchange, parameter));
   if (type === EVENT_STREAM) return stream(exchange, name, query, values);
   represent(
     exchange.response,
@@ -88,14 +84,12 @@ async function stream(exchange: Exchange, name: string, query: WebQuery, values:
       if (last !== undefined && !(await isStillAllowed(exchange, name, query))) break;
       const rows = await read(exchange, observer.pool, query, values);
       if (last === undefined) response.writeHead(200, STREAM_HEADERS);
+      if (exchange.request.method === "HEAD") break;
       const text = rows !== last ? event("rows", rows) : isQuiet ? ":\n\n" : "";
       last = rows;
       if (text && !response.write(text)) await once(response, "drain", { signal: ended }).catch(() => {});
       if (stale) continue;
-      await new Promise<void>((resolve) => {
-        const timer = setTimeout(resolve, HEARTBEAT_MS);
-        wake = () => resolve(clearTimeout(timer));
-      });
+      await within(HEARTBEAT_MS, new Promise<void>((resolve) => (wake = resolve)));
     }
     if (!response.headersSent) response.writeHead(200, STREAM_HEADERS);
     response.end();

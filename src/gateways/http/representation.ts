@@ -18,7 +18,9 @@ function preferred(request: IncomingMessage, offered: string[]): string | undefi
 export function negotiate(request: IncomingMessage, ...more: string[]): string {
   const type = preferred(request, [...OFFERED, ...more]);
   if (type) return type;
-  throw new ProblemError(406, `The answer can be ${[...OFFERED, ...more].join(", ")}.`);
+  throw new ProblemError(406, `The answer can be ${[...OFFERED, ...more].join(", ")}.`, {
+    code: "not_acceptable",
+  });
 }
 
 /** `root` names the XML's outermost element. */

@@ -1,7 +1,8 @@
 import { send, wrongMethod } from "../../net/response.js";
-import { notFound } from "../catalog.js";
+import { notExposed } from "../catalog.js";
 import type { Exchange } from "../exchange.js";
-import { invalid } from "../method.js";
+import { invalid, type Method } from "../method.js";
+import { notFound } from "../refusals.js";
 import { beginConversation, endConversation, sendMessage, showConversation } from "./conversations.js";
 import { acknowledge, deliver, extend, release, reply } from "./deliveries.js";
 import { openApi } from "./openapi.js";
@@ -58,15 +59,25 @@ export function route(exchange: Exchange, path: string[]): Promise<void> {
       : undefined;
   if (!handlers) throw notFound("There is nothing at that path. A GET of the endpoint lists what there is.");
   const { method = "" } = exchange.request;
-  const handler = handlers[method];
+  const handler = handlers[method === "HEAD" ? "GET" : method];
+  if (!handler && handlers === METHOD && !exchange.endpoint.methods.includes(first))
+    throw notExposed(exchange.endpoint, "methods", first);
   if (!handler) throw wrongMethod(exchange.response, ...Object.keys(handlers));
   return handler(exchange, decoded(name ?? first));
 }
 
 async function callMethod(exchange: Exchange, name: string): Promise<void> {
   const method = await exchange.site.catalog.exposed(exchange.endpoint, "methods", name);
+  if (exchange.search) refuseArgumentsInQuery(exchange, method);
   const outcome = await method.call(exchange.call(name, exchange.text(await exchange.body()) || "{}"));
   send(exchange.response, 200, JSON_TYPE, exchange.unwrap(outcome));
+}
+
+/** The call would run without them, on its defaults. */
+function refuseArgumentsInQuery({ query }: Exchange, { input }: Method): void {
+  for (const name of query.keys())
+    if (Object.hasOwn(input.properties ?? {}, name))
+      throw invalid(`"${name}" is in the query string. Arguments go in the body, as a JSON object.`);
 }
 
 function decoded(step: string): string {

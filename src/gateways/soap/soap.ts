@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import type { XmlDocument } from "libxml2-wasm";
 import { send } from "../../net/response.js";
-import { notFound } from "../catalog.js";
 import type { Exchange } from "../exchange.js";
 import { invalid } from "../method.js";
+import { notFound } from "../refusals.js";
 import { Addressing, defaultAction } from "./addressing.js";
 import { envelope, parse, partsOf, SOAP_11, SOAP_12, versionOf } from "./envelope.js";
 import { ProtocolFault, problemFault, protocolFault, type Reply } from "./fault.js";
@@ -12,6 +12,8 @@ import { WSRM } from "./namespaces.js";
 import { readReliable } from "./reliable/reliable.js";
 import { TryAgain } from "./reliable/turns.js";
 import { wsdl } from "./wsdl.js";
+
+const OPENING_BRACE = 0x7b;
 
 export async function describe({ endpoint, site, address, response }: Exchange): Promise<void> {
   if (endpoint.wsdl === "none") throw notFound("This endpoint has no WSDL.");
@@ -28,6 +30,9 @@ export async function describe({ endpoint, site, address, response }: Exchange):
 export async function answer(exchange: Exchange): Promise<void> {
   const { request, response, endpoint } = exchange;
   const bytes = await exchange.body();
+  // Whoever sends JSON here has left out the method, and could not read a fault.
+  if (bytes[0] === OPENING_BRACE)
+    throw invalid(`This address takes SOAP. Send JSON to /${endpoint.name}/METHOD.`);
   let version = /^application\/soap\+xml/i.test(request.headers["content-type"] ?? "") ? SOAP_12 : SOAP_11;
   let addressing: Addressing | undefined;
   let reply: Reply | undefined;

@@ -1,10 +1,9 @@
 import { hash } from "node:crypto";
 import { scalar } from "../../../broker/channel.js";
-import { BEGIN } from "../../../database/session.js";
 import { hasCode } from "../../../database/translate-error.js";
 import type { Problem } from "../../../definitions/problem.js";
-import { actAs, retrying } from "../../../runtime/call.js";
 import type { Turn } from "../../../runtime/call-record.js";
+import { commitAsHost } from "../../bookkeeping.js";
 import type { Exchange } from "../../exchange.js";
 import { ProtocolFault } from "../fault.js";
 import { identified, refused, unknownSequence } from "./elements.js";
@@ -91,13 +90,7 @@ export class Sequences {
 
   #query(sql: string, values: unknown[]) {
     const { site, endpoint } = this.exchange;
-    const asHost = { caller: undefined, timeoutMs: endpoint.timeoutMs + MARGIN_MS };
-    return retrying(site.resources.database.calls, asHost, async (session) => {
-      session.send(BEGIN);
-      actAs(session, asHost);
-      const [result] = await Promise.all([session.query(sql, values), session.query("commit")]);
-      return result;
-    });
+    return commitAsHost(site.resources.database.calls, endpoint.timeoutMs + MARGIN_MS, sql, values);
   }
 }
 
