@@ -138,13 +138,19 @@ const TLS_OPTIONS: OptionNames<ConnectOptions["tls"]> = { cert: true, key: true,
 
 /** Opens `url` or `dataDir`. With neither: `DATABASE_URL`, or else the embedded engine in `.soda/`. */
 export async function connect(options: ConnectOptions = {}): Promise<Broker> {
-  if (typeof options !== "object")
+  if (typeof options !== "object" || options === null)
     throw new SodaError("invalid_argument", "connect() takes an object", {
       hint: "Pass { url } or { dataDir }.",
     });
   checkOptionNames("connect()", options, OPTIONS, "invalid_argument");
   checkOptionNames("tls", options.tls, TLS_OPTIONS, "invalid_argument");
   const { connections = 10, readerConnections = 32, log = logToStderr } = options;
+  // Either would otherwise come to light only when it mattered: at the first failure, or the next upgrade.
+  if (typeof log !== "function" || typeof (options.migrate ?? true) !== "boolean") {
+    throw new SodaError("invalid_argument", "connect() takes a function as log, and a boolean as migrate", {
+      hint: "To use a logger, write log: ({ level, message }) => logger[level](message).",
+    });
+  }
   checkCount(connections, "connections");
   checkCount(readerConnections, "readerConnections");
   await loadTracing();

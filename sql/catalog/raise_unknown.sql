@@ -8,6 +8,7 @@ begin
   raise exception '% "%" does not exist', kind, name
     using errcode = code, hint = case
       when near is not null then format('Names match exactly. Did you mean "%s"?', near)
+      when code <> 'SB005' then format('Check the name, or deploy or create the %s first.', kind)
       else format('Check the name, or create the %s first.', kind)
     end;
 end $$;

@@ -27,6 +27,12 @@ begin
     insert into soda.permission values (verb, object, grantee) on conflict do nothing;
   else
     delete from soda.permission p where p.verb = verb and p.object = object and p.grantee = grantee;
+    -- A misspelt name must not pass for a grant that has been taken away.
+    if not found and verb = 'send' then
+      perform soda.require_service(object);
+    elsif not found and verb = 'receive' then
+      perform soda.find_queue(object);
+    end if;
   end if;
   perform soda.sync_privileges(grantee);
 end $$;

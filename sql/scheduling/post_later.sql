@@ -26,3 +26,7 @@ $$;
 create or replace function soda.post_later(
   service text, key text, message_type text, body jsonb, due_at timestamptz, properties jsonb default null
 ) returns bigint language sql as $$ select soda.post_later(service, key, message_type, body::text, due_at, properties) $$;
+
+create or replace function soda.post_later(
+  service text, key text, message_type text, body json, due_at timestamptz, properties jsonb default null
+) returns bigint language sql as $$ select soda.post_later(service, key, message_type, body::text, due_at, properties) $$;

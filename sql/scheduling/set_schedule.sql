@@ -23,3 +23,11 @@ create or replace function soda.set_schedule(
 ) returns void language sql as $$
   select soda.set_schedule(name, cron, service, key, message_type, convert_to(body, 'UTF8'), time_zone)
 $$;
+
+create or replace function soda.set_schedule(
+  name text, cron text, service text, key text, message_type text, body json, time_zone text default 'UTC'
+) returns void language sql as $$ select soda.set_schedule(name, cron, service, key, message_type, body::text, time_zone) $$;
+
+create or replace function soda.set_schedule(
+  name text, cron text, service text, key text, message_type text, body jsonb, time_zone text default 'UTC'
+) returns void language sql as $$ select soda.set_schedule(name, cron, service, key, message_type, body::text, time_zone) $$;

@@ -34,7 +34,7 @@ import {
 } from "./receive.js";
 import { Requests } from "./requests.js";
 import { type ScheduleOptions, schedule } from "./schedules.js";
-import { Scope } from "./scope.js";
+import { isStatement, notAStatement, Scope } from "./scope.js";
 import { allIssued } from "./send-order.js";
 import { requestInTransaction } from "./sender.js";
 import { inTransaction, isScript, Transaction, Verbs } from "./transaction.js";
@@ -94,6 +94,7 @@ export class Client extends Verbs {
 
   /** Runs SQL as its own transaction. Without values, the text may hold several statements. */
   async query<Row = AnyRow>(sql: string, values?: readonly unknown[]): Promise<QueryResult<Row>> {
+    if (!isStatement(sql, [values ?? []])) throw notAStatement();
     return ownPool(this.database).use((session) =>
       isScript(sql, values) ? session.script<Row>(sql) : session.call<Row>(sql, [values ?? []], "unnamed"),
     );

@@ -118,6 +118,12 @@ export function beginDialog(
 ): Promise<DialogHandle> {
   const channel = channelFor("beginDialog()", options, home);
   return inCallOrder(channel, undefined, async () => {
+    // The kernel would take the contract DEFAULT, and wait for a service with the contract's name.
+    if (names[2] === undefined) {
+      throw new SodaError("invalid_argument", "beginDialog() was given no contract", {
+        hint: "Write beginDialog(from, to, contract), or in a handler ctx.beginDialog(to, contract).",
+      });
+    }
     const values = [
       ...names,
       options.group,

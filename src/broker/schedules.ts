@@ -45,6 +45,8 @@ export async function schedule(
 export async function nextTime(cron: string, timeZone: string, after: Date): Promise<Date> {
   const { Cron } = await import("croner");
   try {
+    // Croner takes such text for a single moment, after which the schedule would count as broken.
+    if (String(cron).includes(":")) throw new Error("it is a time, which postLater takes");
     const next = new Cron(cron, { timezone: timeZone }).nextRun(after);
     if (next) return next;
     throw new Error("it never comes round");

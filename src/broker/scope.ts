@@ -84,6 +84,7 @@ export class Scope {
     mode: Call["mode"] | "script",
   ): Promise<QueryResult<Row>> {
     if (!this.open) return this.#refuseLate();
+    if (!isStatement(sql, valueLists)) return this.track(Promise.reject(notAStatement()));
     if (ENDS_TRANSACTION.test(sql)) return Promise.reject(notYoursToEnd());
     const result =
       mode === "script" ? this.session.script<Row>(sql) : this.session.call<Row>(sql, valueLists, mode);
@@ -157,6 +158,16 @@ class Watched<T> extends Promise<T> {
 export function ended(): SodaError {
   return new SodaError("transaction_ended", "this transaction is over", {
     hint: "Await all work before the handler returns. To use a dialog later, keep its handle and call broker.dialog().",
+  });
+}
+
+export function isStatement(sql: unknown, valueLists: unknown): boolean {
+  return typeof sql === "string" && Array.isArray(valueLists) && valueLists.every(Array.isArray);
+}
+
+export function notAStatement(): SodaError {
+  return new SodaError("invalid_argument", "a query is its text and an array of values", {
+    hint: 'Write query("select $1", [value]), or queryMany(sql, [[value], [value]]).',
   });
 }
 

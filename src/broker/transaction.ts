@@ -101,7 +101,7 @@ export class Transaction extends Verbs implements Querier {
 }
 
 export function isScript(sql: string, values: readonly unknown[] | undefined): boolean {
-  return !values?.length && sql.includes(";");
+  return !values?.length && String(sql).includes(";");
 }
 
 /** Commits if `work` succeeds, and rolls back if it throws. */

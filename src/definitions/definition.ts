@@ -20,8 +20,14 @@ export function byKind(definitions: readonly Definition[]) {
   }
   const endpoints = definitions.filter(isEndpoint);
   const exposed = endpoints.flatMap((endpoint) => endpoint.procedures);
+  const services = definitions.filter(isService);
+  // A service may be declared many times, but only one of two sets of handlers could run.
+  distinct(
+    "services with handlers",
+    services.filter(({ hasHandlers }) => hasHandlers),
+  );
   return {
-    services: definitions.filter(isService),
+    services,
     procedures: distinct("procedures", [...definitions.filter(isProcedure), ...exposed]),
     endpoints: distinct("endpoints", endpoints),
   };

@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+import { SodaError } from "../errors.js";
 import type { About } from "./about.js";
 import { checkCount } from "./count.js";
 import { type Duration, toMs } from "./duration.js";
@@ -49,6 +51,15 @@ export function settingsOf({
     maxDelay = DEFAULT_RETRY.maxDelayMs,
   } = retry;
   checkCount(attempts, "retry.attempts");
+  if (maxReaders !== undefined) checkWhole(maxReaders, "maxReaders");
+  // To the kernel, a limit of no number is no limit.
+  if (rateLimit) checkWhole(rateLimit.messages, "rateLimit.messages");
+  const deadlineMs = toMs(deadline, "deadline");
+  if (deadlineMs === 0) {
+    throw new SodaError("invalid_argument", "deadline is 0, so every handler would fail", {
+      hint: 'Give the longest that one may run, such as "1h".',
+    });
+  }
   return {
     queue,
     maxReaders,
@@ -60,6 +71,12 @@ export function settingsOf({
       archive === undefined || archive === null ? archive : Math.ceil(toMs(archive, "archive")) || null,
     retry: { attempts, delayMs: toMs(delay, "retry.delay"), maxDelayMs: toMs(maxDelay, "retry.maxDelay") },
     // Node's timers hold 31 bits of milliseconds.
-    deadlineMs: Math.min(toMs(deadline, "deadline"), 2 ** 31 - 1),
+    deadlineMs: Math.min(deadlineMs, 2 ** 31 - 1),
   };
+}
+
+/** Its range is the kernel's to check. */
+function checkWhole(value: number, what: string): void {
+  if (!Number.isInteger(value))
+    throw new SodaError("invalid_argument", `${what} is ${inspect(value)}`, { hint: "Use a whole number." });
 }

@@ -59,6 +59,14 @@ test("a misspelt option of a verb is refused with the nearest name, and nothing 
   await expect(broker.post(target, Step, body, "7")).rejects.toThrow("takes an object of options");
   await expect(dialog.sendMany(Step, "ab")).rejects.toThrow("not a list");
   await expect(dialog.end({ error: new Error("no stock") })).rejects.toThrow("has no code");
+  await expect(broker.beginDialog(target, Steps)).rejects.toThrow("no contract");
+  await expect(broker.query("select $1::int", 5)).rejects.toThrow("an array of values");
+  await expect(broker.transaction((tx) => void tx.query`select ${1}`)).rejects.toThrow("an array of values");
+  await expect(broker.schedule("a", target, Step, body, { cron: "2099-01-01T00:00:00" })).rejects.toThrow(
+    "is a time",
+  );
+  const twins = range(2).map(() => service(target.name, { contracts: [Steps], onBatch() {} }));
+  await expect(broker.start(twins)).rejects.toThrow("two services with handlers");
   expect(await broker.peek(target.name)).toEqual([]);
   await dialog.end({ cleanup: true });
 });

@@ -33,6 +33,11 @@ test.each([
   ["does not list its message types", () => contract("a")],
   ["does not list its message types", () => contract("a", { initiator: [A], target: A })],
   ["no run function", () => external(run)],
+  ["rateLimit.messages is undefined", () => service("a", { rateLimit: { per: "1s" } })],
+  ["maxReaders is '5'", () => service("a", { maxReaders: "5" })],
+  ["deadline is 0", () => service("a", { deadline: 0 })],
+  ["a function as log", () => connect({ dataDir: "memory://", log: console })],
+  ["a boolean as migrate", () => connect({ dataDir: "memory://", migrate: "false" })],
   ["not a path", () => connect({ dataDir: ":memory:" })],
   ["not a path", () => connect({ dataDir: "postgres://user:secret@localhost/app" })],
 ])("an option of the wrong kind is refused: %s", async (message, make) => {

@@ -98,7 +98,7 @@ test("the statement for an outbox moves its rows in order, and does nothing the 
   await broker.query(`
     select soda.create_message_type('Charge', 'json'), soda.create_contract('Billing', '{Charge}'),
       soda.create_queue('billing'), soda.create_service('billing', 'billing', '{Billing}');
-    create table outbox as select n as id, 7 as aggregate_id, to_jsonb(n) as payload from unnest('{2,1}'::int[]) n;
+    create table outbox as select n as id, 7 as aggregate_id, to_json(n) as payload from unnest('{2,1}'::int[]) n;
     ${blocks("docs/from-pg-boss.md", "sql").join("").repeat(2)}`);
   expect((await broker.receive("billing")).map(({ key, body }) => `${key}: ${body}`)).toEqual([
     "7: 1",

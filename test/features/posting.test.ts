@@ -105,6 +105,20 @@ test("a bad pattern or time zone is refused, and one set from SQL shows in the s
   );
 });
 
+test("SQL's delayed posts and schedules take json and jsonb, as its posts do", async () => {
+  const { name } = await inbox();
+  for (const type of ["json", "jsonb"]) {
+    const body = `${type}_build_object('n', 1)`;
+    await lab.rows(`select soda.post_later($1, null, 'Step', ${body}, now() + '1 day')`, name);
+    await lab.rows(`select soda.set_schedule('${type}', '0 0 1 1 *', $1, null, 'Step', ${body})`, name);
+  }
+  const stored = ["delayed_posts", "schedules"].map(
+    (view) =>
+      `select convert_from(message_body, 'UTF8')::jsonb as body from soda.${view} where service_name = $1`,
+  );
+  expect(await lab.rows(stored.join(" union all "), name)).toEqual(Array(4).fill({ body: { n: 1 } }));
+});
+
 test.each(["on", "onBatch"])(
   "the archive holds exactly what was handled, and replays it in order: %s",
   async (style) => {

@@ -134,6 +134,10 @@ test("PRM-1, PRM-2: a grant on one service and queue opens nothing of another", 
     await expect(role.rows(sql)).rejects.toMatchObject({ code: "42501" });
   }
 
+  for (const verb of ["send", "receive"])
+    await expect(lab.rows(`select soda.revoke_${verb}('misspelt', $1)`, role.name)).rejects.toThrow(
+      "does not exist",
+    );
   await lab.rows("select soda.revoke_receive($1, $2)", own.name, role.name);
   expect(await role.rows("select from soda.messages")).toEqual([]);
   await role.rows(`select soda.post('${own.name}', null)`);

@@ -145,7 +145,7 @@ test("a SOAP call's trace runs through a stored module's delay and timer, and ea
       });
       const wind = procedure("wind", {
         input: { type: "object" },
-        run: (_, ctx) => ctx.post(alarm, Job, 1, { key: "k", delay: 1 }),
+        run: (_, ctx) => ctx.postLater(alarm, Job, 1, { key: "k", delay: 1 }),
       });
       export const api = endpoint("api", { methods: { wind } });`,
   });
