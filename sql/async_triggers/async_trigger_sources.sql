@@ -1,5 +1,5 @@
--- The bodies of a trigger's functions. `poster` runs with the rights of Soda's owner, and with the creator's search
--- path, on which another role's function could outbid a polymorphic one.
+-- The bodies of a trigger's functions for rows. `poster` runs with the rights of Soda's owner, and with the creator's
+-- search path, on which another role's function could outbid a polymorphic one.
 --
 -- Reading a row runs the casts and operators of its types, which the table's owner chooses. If that role has fewer
 -- rights, a `reader` does it first with the writer's, and hands the row over in a setting. Without one, each row
@@ -28,18 +28,10 @@ begin
       images jsonb[];
       done text;
     begin
-      if tg_op = 'TRUNCATE' then
-        done := soda.refuse_write(%5$L, tg_relid, tg_op);
-      elsif tg_level = 'STATEMENT' then
-        done := soda.count_statement(%1$L, tg_when = 'BEFORE');
-        return null;
-      end if;
-      %2$s
-      done := soda.post_change(pg_catalog.jsonb_populate_record(null::soda.async_trigger, %3$L), %4$L, tg_relid,
-        images[1], images[2], old.ctid, new.ctid, images[3]);
+      %s
+      done := soda.post_change(soda.async_trigger_from(%L), %L, tg_relid, images[1], images[2], old.ctid, new.ctid, images[3]);
       return null;
     end$source$,
-    definition.id, reading, to_jsonb(definition),
-    (select n.nspname || '.' || c.relname from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = on_table),
-    definition.name);
+    reading, to_jsonb(definition),
+    (select n.nspname || '.' || c.relname from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = on_table));
 end $$;

@@ -14,6 +14,7 @@ create or replace function soda.create_async_trigger(
 #variable_conflict use_variable
 declare
   wanted soda.async_trigger;
+  owner regrole := (select c.relowner from pg_class c where c.oid = 'soda.broker'::regclass);
   function_name text;
   part record;
   member regclass;
@@ -69,13 +70,17 @@ begin
       'set timezone = ''UTC'' set extra_float_digits = 1 set intervalstyle = iso_8601 set datestyle = iso set bytea_output = hex '
       'as %3$L; revoke all on function %1$s() from public; alter function %1$s() owner to %4$s',
       part.routine, (select string_agg(quote_ident(s), ', ') from unnest(current_schemas(false) || 'pg_temp'::name) s),
-      part.source, (select c.relowner::regrole from pg_class c where c.oid = 'soda.broker'::regclass), part.rights);
+      part.source, owner, part.rights);
     -- A new partition gets its copy of the trigger with the rights of whoever creates it.
     execute format('grant execute on function %s() to %s', part.routine, (select c.relowner::regrole from pg_class c where c.oid = on_table));
     execute format('create trigger %I after insert or update or delete on %s for each row execute function %s()',
       part.trigger_name, on_table, part.routine);
   end loop;
   grant select on sequence soda.lastval to public;
+  function_name := function_name || '_counter';
+  execute format('create function %1$s() returns trigger language plpgsql security definer as %2$L; '
+    'revoke all on function %1$s() from public; alter function %1$s() owner to %3$s',
+    function_name, soda.counter_source(wanted), owner);
   for member in select on_table union select p.relid from pg_partition_tree(on_table) p loop
     execute format('create trigger %I before insert or update or delete %5$s on %3$s execute function %4$s(); '
       'create trigger %2$I after insert or update or delete on %3$s execute function %4$s()',

@@ -7,5 +7,5 @@ begin
   if not found then
     perform soda.raise_unknown('trigger', 'soda.async_trigger', name);
   end if;
-  execute format('drop function if exists soda.async_trigger_%1$s(), soda.async_trigger_%1$s_reader() cascade', dropped);
+  execute format('drop function if exists %1$s(), %1$s_reader(), %1$s_counter() cascade', 'soda.async_trigger_' || dropped);
 end $$;

@@ -1,6 +1,6 @@
 -- For a write that an asynchronous trigger could not send, or not safely.
 create or replace function soda.refuse_write(trigger_name text, table_id oid, operation text)
-returns void language plpgsql as $$
+returns void language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
   if operation = 'TRUNCATE' then
     raise exception 'TRUNCATE of % would delete rows without trigger "%" sending them', table_id::regclass, trigger_name

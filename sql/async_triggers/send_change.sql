@@ -11,7 +11,7 @@ begin
   exception when object_not_in_prerequisite_state or insufficient_privilege then
     null;
   end;
-  done := soda.dispatch(service, message_type, array[key], array[body], 'u');
+  done := soda.deliver_change(service, message_type, key, body);
   if value is not null then
     done := nextval('soda.lastval');
     done := setval('soda.lastval', value);

@@ -181,7 +181,7 @@ test("a write leaves lastval() alone, and a change that is held past its stateme
     select soda.create_async_trigger('${name}', '${table}', '${name}')`);
   expect(await lab.value(`insert into ${table} default values; select lastval()::int`)).toBe(77);
   await lab.rows(`
-    select set_config('soda.statements_' || id, '{1}', true) from soda.async_trigger;
+    select set_config('soda.statements_' || id, '1,', true) from soda.async_trigger;
     insert into ${table} default values`);
   expect((await sent()).map(([key]) => key)).toEqual(["77", "78"]);
 });
