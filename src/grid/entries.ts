@@ -7,9 +7,10 @@ import type { TransactionOption } from "../definitions/messaging.js";
 import type { Local } from "./local.js";
 import { type Cached, toCached } from "./near-cache.js";
 import { ABSENT, KEEP_TTL, type Slice, type Store, type Write } from "./store.js";
-import { checkEntries, checkKey, checkKeys, checkTtl, type Values } from "./values.js";
+import { checkEntries, checkKey, checkKeys, checkTtl, MAX_VALUE_BYTES, type Values } from "./values.js";
 
 export const PAGE = 256;
+const MAX_READ_BYTES = 256 * 2 ** 20;
 
 type Reading = TransactionOption & { fresh?: boolean | undefined };
 type Writing = TransactionOption & { ttl?: Duration | undefined };
@@ -160,11 +161,15 @@ export class Entries {
   }
 
   async #load({ store }: Path, keys: string[], caches: boolean): Promise<Cached[]> {
-    if (!caches) return (await store.read(keys)).map((stored) => toCached(stored));
+    const read = () =>
+      keys.length * MAX_VALUE_BYTES > MAX_READ_BYTES
+        ? store.readWithin(keys, MAX_READ_BYTES)
+        : store.read(keys);
+    if (!caches) return (await read()).map((stored) => toCached(stored));
     this.local.stats.misses += keys.length;
     const following = this.local.follow();
     if (following) await following;
-    return this.local.cache.fill(keys, () => store.read(keys));
+    return this.local.cache.fill(keys, read);
   }
 
   #put(path: Path, entries: [string, unknown][], options: Writing | undefined): Promise<void> {
@@ -247,9 +252,9 @@ async function* pages(store: Store, prefix: string): AsyncGenerator<[string, str
 
 export async function* pagesOf(store: Store, slice: Slice): AsyncGenerator<[string, string][]> {
   for (let { after } = slice; ; ) {
-    const page = await store.scan({ ...slice, after }, PAGE);
-    yield page;
-    after = page.at(-1)?.[0] ?? null;
-    if (page.length < PAGE || after === slice.until) return;
+    const { entries, more } = await store.scan({ ...slice, after }, PAGE);
+    yield entries;
+    after = entries.at(-1)?.[0] ?? null;
+    if (!more || after === slice.until) return;
   }
 }

@@ -30,20 +30,28 @@ export interface NotedWrite extends Write {
   readonly note: string;
 }
 
+export interface Page {
+  readonly entries: [key: string, text: string][];
+  /** There may be entries after these. */
+  readonly more: boolean;
+}
+
 /** Where one map's entries are. */
 export interface Store {
   readonly partitions: number;
   partitionOf(key: string): number;
   /** With `locking`, a store that is in a transaction keeps the entries as they are until that ends. */
   read(keys: readonly string[], locking?: boolean): Promise<(Stored | undefined)[]>;
+  /** Refuses values that are larger together, before it has fetched more than that. */
+  readWithin(keys: readonly string[], maxBytes: number): Promise<(Stored | undefined)[]>;
   /** A letter for each write: the entry was (a)bsent or (p)resent, or `expected` (f)ailed. A plain put may say either. */
   write(writes: readonly Write[]): Promise<string>;
   /** For a handler, which may be run again: makes no write that was made under this id. Gives the notes of all that now are. */
   writeOnce(id: string, partition: number, writes: readonly NotedWrite[]): Promise<Map<string, string>>;
   /** The id will not be used again. */
   release?(id: string, partition: number): void;
-  /** In key order. Fewer than `limit` means that there are no more. */
-  scan(slice: Slice, limit: number): Promise<[key: string, text: string][]>;
+  /** In key order. It stops short of `limit` once it has a few megabytes. */
+  scan(slice: Slice, limit: number): Promise<Page>;
   /** Counts a partition's keys, and gives every so-manyth. */
   split(partition: number, prefix: string, every: number): Promise<{ size: number; bounds: string[] }>;
   /** Runs work that has just lost a race, in whatever way gives it a better chance. */

@@ -8,7 +8,7 @@ import type { Cached } from "./near-cache.js";
 
 // Redis has no kernel to hold these, so the client does, for both stores alike.
 const MAX_KEY_BYTES = 1024;
-const MAX_VALUE_BYTES = 16 * 2 ** 20;
+export const MAX_VALUE_BYTES = 16 * 2 ** 20;
 const MAX_TTL_MS = 100 * 365 * 86_400_000;
 
 const ANY_JSON = messageType("value", "json");
@@ -88,8 +88,18 @@ export class Values {
 function checkSize(text: string): string {
   if (3 * text.length <= MAX_VALUE_BYTES || Buffer.byteLength(text) <= MAX_VALUE_BYTES) return text;
   throw new SodaError("body_too_large", "the value is over the limit of 16 MiB", {
-    hint: "Split it, or store it as a claim and put the ticket.",
+    hint: "Split it, or store it as a claim and put the ticket. A map in Redis holds no claim, so give that a keepFor.",
   });
+}
+
+export function tooMuchToRead(maxBytes: number): SodaError {
+  return new SodaError(
+    "body_too_large",
+    `the values are over the limit of ${maxBytes / 2 ** 20} MiB for one call`,
+    {
+      hint: "Ask for fewer keys at a time, or iterate over entries().",
+    },
+  );
 }
 
 /** Half a surrogate pair would be stored as U+FFFD, and so join another key. */

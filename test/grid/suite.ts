@@ -72,6 +72,22 @@ export function behavesLikeAMap(lab, store) {
     });
   });
 
+  test("large values are listed a few at a time, and a bulk read has a limit in bytes", async () => {
+    const map = await open();
+    const all = { a: "é".repeat(2_100_000), b: 1, c: 2 };
+    await map.putMany(all);
+    const { store } = map.route(undefined, false);
+    const slice = { partition: store.partitionOf("a"), prefix: "", after: null, until: null };
+    expect(await store.scan(slice, 9)).toMatchObject({ entries: { length: 1 }, more: true });
+    expect(Object.keys(await listed(map)).sort()).toEqual(["a", "b", "c"]);
+    expect(await store.readWithin(["b", "none", "c"], 2)).toMatchObject([
+      { text: "1" },
+      undefined,
+      { text: "2" },
+    ]);
+    await expect(store.readWithin(["b", "c"], 1)).rejects.toMatchObject({ code: "body_too_large" });
+  });
+
   test("writes that are not awaited keep their order", async () => {
     const map = await open();
     await Promise.all([

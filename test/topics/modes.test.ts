@@ -248,6 +248,7 @@ test("a slow follower loses the oldest, never sees an invalid body, and counts b
     if (body === 8) throw new Error("oops");
   };
   const follow = await broker.follow("scores", Score, callback, { buffer: 3 });
+  await expect(follow[Symbol.asyncIterator]().next()).rejects.toThrow("gives its messages to its callback");
   await broker.publishMany(
     Score,
     range(10).map((body) => ({ topic: "scores", body })),

@@ -1,11 +1,17 @@
 import { textArray } from "../../database/binary-array.js";
-import type { Queryable } from "../../definitions/query.js";
-import type { NotedWrite, Slice, Store, Stored, Write } from "../store.js";
+import type { AnyRow, Queryable } from "../../definitions/query.js";
+import type { NotedWrite, Page, Slice, Store, Stored, Write } from "../store.js";
+import { tooMuchToRead } from "../values.js";
+
+const PAGE_BYTES = 4_000_000;
 
 const READ = "select key, value, ttl_ms from soda.read_map($1, $2::text[], $3)";
+const READ_WITHIN = `
+  select key, case when sum(octet_length(value)) over (rows unbounded preceding) <= $3 then value end as value, ttl_ms
+  from soda.read_map($1, $2::text[])`;
 const WRITE =
   "select outcomes, xid from soda.write_map($1, $2::text[], $3::text[], $4::text[], $5::float8[])";
-const SCAN = "select key, value from soda.scan_map($1, $2, $3, $4, $5)";
+const SCAN = "select key, value from soda.scan_map($1, $2, $3, $4, $5, $6)";
 const SPLIT = "select size::text, bounds::text from soda.split_map($1, $2, $3)";
 
 /** How a map's statements reach the database. */
@@ -36,8 +42,13 @@ export class DatabaseStore implements Store {
       textArray(keys),
       locking && !this.access.transact,
     ]);
-    const found = new Map(rows.map(({ key, value, ttl_ms }) => [key, { text: value, ttlMs: ttl_ms }]));
-    return keys.map((key) => found.get(key));
+    return inOrderOf(keys, rows);
+  }
+
+  async readWithin(keys: readonly string[], maxBytes: number): Promise<(Stored | undefined)[]> {
+    const { rows } = await this.access.look(READ_WITHIN, [this.map, textArray(keys), maxBytes]);
+    if (rows.some(({ value }) => value === null)) throw tooMuchToRead(maxBytes);
+    return inOrderOf(keys, rows);
   }
 
   async write(writes: readonly Write[]): Promise<string> {
@@ -64,9 +75,14 @@ export class DatabaseStore implements Store {
     return new Map(writes.filter((_, i) => outcomes[i] !== "f").map(({ key, note }) => [key, note]));
   }
 
-  async scan({ prefix, after, until }: Slice, limit: number): Promise<[string, string][]> {
-    const { rows } = await this.access.look(SCAN, [this.map, prefix, after, until, limit]);
-    return rows.map(({ key, value }) => [key, value]);
+  async scan({ prefix, after, until }: Slice, limit: number): Promise<Page> {
+    const { rows } = await this.access.look(SCAN, [this.map, prefix, after, until, limit, PAGE_BYTES]);
+    return {
+      entries: rows.map(({ key, value }) => [key, value]),
+      more:
+        rows.length === limit ||
+        rows.reduce((sum, { value }) => sum + Buffer.byteLength(value), 0) >= PAGE_BYTES,
+    };
   }
 
   async split(_partition: number, prefix: string, every: number) {
@@ -78,4 +94,9 @@ export class DatabaseStore implements Store {
   contend<T>(_losses: number, work: (store: Store) => Promise<T>): Promise<T> {
     return this.access.transact ? this.access.transact(work) : work(this);
   }
+}
+
+function inOrderOf(keys: readonly string[], rows: AnyRow[]): (Stored | undefined)[] {
+  const found = new Map(rows.map(({ key, value, ttl_ms }) => [key, { text: value, ttlMs: ttl_ms }]));
+  return keys.map((key) => found.get(key));
 }

@@ -245,6 +245,12 @@ return reply`);
 export const READ = script(`${NAMES}${READING}
 return {now(), call('HMGET', entries, unpack(ARGV))}`);
 
+/** The bytes of some keys' values. */
+export const WEIGH = script(`${NAMES}
+local bytes = 0
+for _, key in ipairs(ARGV) do bytes = bytes + call('HSTRLEN', entries, key) end
+return bytes`);
+
 /** Up to ARGV[3] live entries between two bounds. */
 export const SCAN = script(`${NAMES}${READING}${SCANNING}
 return {scan(ARGV[1], ARGV[2], tonumber(ARGV[3]))}`);

@@ -1,20 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Cluster, Redis, type RedisOptions } from "ioredis";
+import { Cluster, Redis } from "ioredis";
 import { closed } from "../../database/pool.js";
-import { describeError, SodaError } from "../../errors.js";
 import type { Log } from "../../log.js";
 import { Duty } from "../../runtime/duty.js";
 import type { Address } from "./address.js";
-import { type Argument, Lane, NoBackup } from "./lane.js";
+import { newClient, optionsOf, probe, SILENCE_MS } from "./client.js";
+import { isLastWord, refusal, unconfirmed, unreachable } from "./faults.js";
+import { type Argument, Lane } from "./lane.js";
 import type { Script } from "./scripts.js";
 import { ofServer, surveyCluster, type Topology } from "./topology.js";
 
 const SURVEY_MS = 400;
-/** A node that is silent for this long is asked no further, and its successor is looked for. */
-const SILENCE_MS = 5_000;
-/** Replies that say "not here" or "not now". Any other is the server's last word. */
-const PASSING =
-  /^(MOVED|ASK|TRYAGAIN|CLUSTERDOWN|LOADING|MASTERDOWN|NOREPLICAS|NOSCRIPT|READONLY|BUSY) |-READONLY /;
 
 /** One Redis, single or Cluster. The client library finds the nodes, and carries the reads. */
 export class Server {
@@ -44,16 +40,11 @@ export class Server {
   ) {
     this.shown = address.shown;
     this.#address = address;
-    this.#client = this.#newClient();
+    this.#client = newClient(address, isCluster);
   }
 
   static async connect(address: Address, log: Log): Promise<Server> {
-    const info = await probe(address);
-    if (/^maxmemory:[1-9]/m.test(info) && /^maxmemory_policy:(?!noeviction)/m.test(info))
-      throw new SodaError("store_unavailable", `Redis at ${address.shown} evicts keys when it is full`, {
-        hint: "That would lose acknowledged writes. Set its maxmemory-policy to noeviction.",
-      });
-    const server = new Server(address, /^cluster_enabled:1/m.test(info), log);
+    const server = new Server(address, (await probe(address)).isCluster, log);
     await server
       .persist(performance.now() + SILENCE_MS, () => server.#survey())
       .catch(async (error) => {
@@ -120,13 +111,14 @@ export class Server {
       try {
         return await attempt();
       } catch (error) {
-        const { name, message } = error as Error;
-        const isFinal = name === "ReplyError" && !PASSING.test(message);
+        const isFinal = isLastWord(error as Error);
         // Of a write that had been sent before, a refusal does not say that nothing was changed.
-        if (isFinal && (pauseMs === 2 || !writing)) throw this.#refusal(message);
+        if (isFinal && (pauseMs === 2 || !writing)) throw refusal(this.shown, error as Error);
         this.resurvey();
         if (!isFinal && !this.#closed) await sleep(pauseMs);
-        if (isFinal || this.#closed || performance.now() >= deadline) throw this.#givingUp(error, writing);
+        if (!isFinal && !this.#closed && performance.now() < deadline) continue;
+        if (writing) throw unconfirmed(this.shown, error);
+        throw this.#closed ? closed() : unreachable(this.shown, error);
       }
     }
   }
@@ -139,7 +131,7 @@ export class Server {
 
   /** Only a hint: a message can be lost. Returns the function that stops listening. */
   listen(channel: string, hear: (message: string) => void): () => void {
-    this.#subscriber ??= this.#newClient().on("message", (from, message) => {
+    this.#subscriber ??= newClient(this.#address, this.isCluster).on("message", (from, message) => {
       for (const hearer of this.#hearers.get(from) ?? []) hearer(message);
     });
     const hearers = this.#hearers.get(channel) ?? new Set();
@@ -194,28 +186,6 @@ export class Server {
     }
   }
 
-  #newClient(): Redis | Cluster {
-    const { nodes } = this.#address;
-    const options = optionsOf(this.#address);
-    const client = this.isCluster
-      ? new Cluster([...nodes], {
-          redisOptions: options,
-          maxRedirections: 4,
-          retryDelayOnTryAgain: 10,
-          commandTimeoutIncludesOfflineQueue: true,
-          // A certificate names a host, and not its address.
-          ...(options.tls && { dnsLookup: (host, done) => done(null, host) }),
-        })
-      : new Redis({ ...options, ...nodes[0], maxRetriesPerRequest: 0, retryStrategy: () => 100 });
-    // The library drops the promise of its own ASKING, whose rejection would end the process.
-    client.on("+node", (node: Redis) => {
-      const asking = node.asking.bind(node);
-      node.asking = () => asking().catch(() => "OK");
-    });
-    // The calls that fail report it.
-    return client.on("error", () => {});
-  }
-
   #newLane(node: string): Lane {
     if (this.#closed) throw closed();
     const [, host, port] = /^(.*):(\d+)$/.exec(node) ?? [];
@@ -224,71 +194,4 @@ export class Server {
     this.#lanes.set(node, lane);
     return lane;
   }
-
-  #refusal(message: string): SodaError {
-    if (message.startsWith("DROPPED"))
-      return new SodaError("unknown_object", "the map has been dropped", {
-        hint: "Open it again, for a new one.",
-      });
-    return new SodaError("store_unavailable", `Redis at ${this.shown} refused: ${message}`, {
-      hint: "Nothing was changed. Remove the cause, and try again.",
-    });
-  }
-
-  /** With no `cause`, since the client's errors carry their command, which may be the one with the password. */
-  #givingUp(error: unknown, writing: boolean): SodaError {
-    const problem = describeError(error);
-    if (writing)
-      return new SodaError(
-        "write_unconfirmed",
-        `Redis at ${this.shown} did not confirm a write: ${problem}`,
-        {
-          hint: `It may or may not last: read before you repeat an update. ${
-            error instanceof NoBackup
-              ? "Bring the replica back, or do without: select soda.alter_map(name, backups => 0)."
-              : "Check that Redis is up."
-          }`,
-        },
-      );
-    return this.#closed ? closed() : unreachable(this.shown, problem);
-  }
-}
-
-function optionsOf({ options }: Address) {
-  return {
-    ...options,
-    protocol: 2,
-    commandTimeout: SILENCE_MS,
-    connectTimeout: SILENCE_MS,
-    disconnectTimeout: 100,
-  } satisfies RedisOptions;
-}
-
-/** The INFO of the first node that answers. */
-async function probe(address: Address): Promise<string> {
-  let problem: unknown;
-  for (const node of address.nodes) {
-    const redis = new Redis({ ...optionsOf(address), ...node, retryStrategy: null });
-    let reported: unknown;
-    redis.on("error", (error) => {
-      reported ??= error;
-    });
-    try {
-      const info = await redis.info();
-      // The client goes on in database 0 if it cannot select another.
-      if (reported) throw reported;
-      return info;
-    } catch (error) {
-      problem = reported ?? error;
-    } finally {
-      redis.disconnect();
-    }
-  }
-  throw unreachable(address.shown, describeError(problem));
-}
-
-function unreachable(shown: string, problem: string): SodaError {
-  return new SodaError("store_unavailable", `cannot use Redis at ${shown}: ${problem}`, {
-    hint: "Check that it is up, and the URL's credentials. If it has moved: select soda.alter_map(name, redis => url).",
-  });
 }

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NotedWrite, Slice, Store, Stored, Write } from "../store.js";
+import type { NotedWrite, Page, Slice, Store, Stored, Write } from "../store.js";
+import { tooMuchToRead } from "../values.js";
 import { addWrite, type Home, MAX_WRITES, Partition, runsOf } from "./partition.js";
 import { boundsOf, pairs } from "./ranges.js";
-import { DROP, READ, SCAN, SPLIT, WRITE_ONCE } from "./scripts.js";
+import { DROP, READ, SCAN, SPLIT, WEIGH, WRITE_ONCE } from "./scripts.js";
 
 /** Long enough for a host that was thought dead to learn that it has been replaced. */
 const NOTES_LINGER_MS = 60_000;
@@ -40,6 +41,17 @@ export class RedisStore implements Store {
     return this.home.server.field(this.#at(this.partitionOf(key)).keys[0] as string, key, found, patiently);
   }
 
+  async readWithin(keys: readonly string[], maxBytes: number): Promise<(Stored | undefined)[]> {
+    let bytes = 0;
+    await this.#spread(keys, keys, async ({ keys: [entries = ""] }, some) => {
+      const weight = await this.#patiently(() => this.home.server.look(WEIGH, [1, entries, ...some]));
+      bytes += weight as number;
+      return [];
+    });
+    if (bytes > maxBytes) throw tooMuchToRead(maxBytes);
+    return this.#readPatiently(keys);
+  }
+
   #readPatiently(keys: readonly string[]): Promise<(Stored | undefined)[]> {
     return this.#spread(keys, keys, (partition, some) => this.#patiently(() => this.#read(partition, some)));
   }
@@ -75,17 +87,14 @@ export class RedisStore implements Store {
     this.home.server.client.pexpire(this.#at(partition).key(`notes:${id}`), NOTES_LINGER_MS).catch(() => {});
   }
 
-  async scan(slice: Slice, limit: number): Promise<[string, string][]> {
+  async scan(slice: Slice, limit: number): Promise<Page> {
     const { keys } = this.#at(slice.partition);
-    const found: [string, string][] = [];
-    for (let more = true; more && found.length < limit; ) {
-      const bounds = boundsOf({ ...slice, after: found.at(-1)?.[0] ?? slice.after });
-      const args = [keys.length, ...keys, ...bounds, limit - found.length];
-      const reply = (await this.#patiently(() => this.home.server.look(SCAN, args))) as [string[], number];
-      found.push(...pairs(reply[0]));
-      more = reply[1] > 0;
-    }
-    return found;
+    const args = [keys.length, ...keys, ...boundsOf(slice), limit];
+    const [found, more] = (await this.#patiently(() => this.home.server.look(SCAN, args))) as [
+      string[],
+      number,
+    ];
+    return { entries: pairs(found), more: more > 0 };
   }
 
   async split(partition: number, prefix: string, every: number) {

@@ -1,5 +1,5 @@
 import type { Filter, LiveMessage } from "../../definitions/topics.js";
-import { describeError } from "../../errors.js";
+import { describeError, SodaError } from "../../errors.js";
 import type { Log } from "../../log.js";
 import type { Notified } from "./frames.js";
 
@@ -78,6 +78,10 @@ export class Follower implements Follow {
   }
 
   async *[Symbol.asyncIterator](): AsyncIterator<LiveMessage> {
+    if (this.callback)
+      throw new SodaError("invalid_argument", `${this.name} gives its messages to its callback`, {
+        hint: "To iterate over them, leave the callback out.",
+      });
     try {
       while (!this.#ended) {
         if (this.#buffer.size === 0) await new Promise<void>((wake) => this.#sleepers.push(wake));
