@@ -1,6 +1,7 @@
 import type { Change, Claims, Held } from "../definitions/claims.js";
 import type { TransactionOption } from "../definitions/messaging.js";
 import { nameOf } from "../definitions/name-of.js";
+import { checkCall } from "../definitions/options.js";
 import type { Queryable } from "../definitions/query.js";
 import { SodaError } from "../errors.js";
 import { type Channel, channelOf, interval } from "./channel.js";
@@ -46,6 +47,7 @@ export function claimsOn(home: Channel): Claims {
   const claims: Claims = {
     put: (source, options = {}) =>
       call(options, async (channel) => {
+        checkCall("put()", options, { contentType: true, keepFor: true, tx: true });
         const { contentType = "application/octet-stream", keepFor } = options;
         const upload = {
           contentType,
@@ -56,6 +58,7 @@ export function claimsOn(home: Channel): Claims {
       }),
 
     async *stream(ticket, options) {
+      checkCall("stream()", options, { tx: true });
       yield* (await open(admitted(channelOf(options, home)), ticket)).version.stream();
     },
 
@@ -69,6 +72,7 @@ export function claimsOn(home: Channel): Claims {
     patch: (ticket, changes, options) =>
       call(options, (channel) =>
         inTurn(channel, async () => {
+          checkCall("patch()", options, { ifVersion: true, tx: true });
           const { patch } = await import("../payloads/stored.js");
           const work = (tx: Queryable) =>
             patch(tx, claimOf(ticket), [changes].flat() as Change[], options?.ifVersion);

@@ -74,10 +74,11 @@ export class Client extends Verbs {
 
   override get claims(): BrokerClaims {
     const claims = super.claims;
-    const observe: BrokerClaims["observe"] = async (ticket, callback, { since } = {}) => {
+    const observe: BrokerClaims["observe"] = async (ticket, callback, options) => {
+      checkCall("observe()", options, { since: true });
       const { version } = await claims.describe(ticket);
       if (this.closing) throw closed();
-      return this.#observers.add(claimOf(ticket), since ?? version, callback);
+      return this.#observers.add(claimOf(ticket), options?.since ?? version, callback);
     };
     return { ...claims, observe };
   }

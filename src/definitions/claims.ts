@@ -3,6 +3,7 @@ import type { Contract, InitiatorTypes } from "./contract.js";
 import type { Duration } from "./duration.js";
 import { type BodySource, type MessageType, messageType } from "./message-type.js";
 import type { Addressee, TransactionOption } from "./messaging.js";
+import { checkOptionNames } from "./options.js";
 
 /** Stands for a payload, and is the only way to it. */
 export interface Ticket {
@@ -112,8 +113,10 @@ export interface CheckedBody<Value> extends AsyncIterable<Buffer> {
 /** An XML or JSON type whose bodies of more than `over` bytes are stored once, and read only as far as needed. */
 export function checkedIn<Name extends string, In, Out>(
   type: MessageType<Name, In, Out>,
-  { over = 64 * 1024 }: { over?: number } = {},
+  options: { over?: number } = {},
 ): MessageType<Name, In | CheckedBody<Out>, CheckedBody<Out>> {
+  checkOptionNames("checkedIn()", options, { over: true });
+  const { over = 64 * 1024 } = options;
   if (!/xml|json/.test(type?.validation) || !(Number.isSafeInteger(over) && over >= 0)) {
     throw new SodaError("invalid_definition", "checkedIn() takes an XML or JSON message type, and a size", {
       hint: 'Pass a whole number of bytes as `over`. For other bytes, use a "stream" type.',

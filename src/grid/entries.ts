@@ -4,6 +4,7 @@ import type { Turns } from "../broker/turns.js";
 import type { Duration } from "../definitions/duration.js";
 import type { KeyPrefix } from "../definitions/maps.js";
 import type { TransactionOption } from "../definitions/messaging.js";
+import { checkCall } from "../definitions/options.js";
 import type { Local } from "./local.js";
 import { type Cached, toCached } from "./near-cache.js";
 import { ABSENT, KEEP_TTL, type Slice, type Store, type Write } from "./store.js";
@@ -14,6 +15,25 @@ const MAX_READ_BYTES = 256 * 2 ** 20;
 
 type Reading = TransactionOption & { fresh?: boolean | undefined };
 type Writing = TransactionOption & { ttl?: Duration | undefined };
+
+const READ = { writes: false, takes: { fresh: true, tx: true } } as const;
+const WRITE = { writes: true, takes: { ttl: true, tx: true } } as const;
+const DELETE = { writes: true, takes: { tx: true } } as const;
+const LIST = { writes: false, takes: { prefix: true, tx: true } } as const;
+const CALLS = {
+  "get()": READ,
+  "getMany()": READ,
+  "put()": WRITE,
+  "putMany()": WRITE,
+  "compareAndSet()": WRITE,
+  "update()": WRITE,
+  "delete()": DELETE,
+  "deleteMany()": DELETE,
+  "entries()": LIST,
+  "size()": LIST,
+  "clear()": { ...LIST, writes: true },
+};
+type Call = keyof typeof CALLS;
 
 /** How one call reaches its store. */
 export interface Path {
@@ -44,7 +64,7 @@ export class Entries {
 
   get(key: string, options?: Reading): Promise<unknown> {
     try {
-      const path = this.route(options, false);
+      const path = this.#pathOf("get()", options);
       const caches = this.#caches(path, options);
       const cached = caches ? this.local.cache.get(key) : undefined;
       if (cached === undefined) return tracked(path, this.#get(path, checkKey(key), caches));
@@ -56,7 +76,7 @@ export class Entries {
   }
 
   getMany(keys: Iterable<string>, options?: Reading): Promise<Map<string, unknown>> {
-    return this.#run(options, false, async (path) => {
+    return this.#run("getMany()", options, async (path) => {
       const caches = this.#caches(path, options);
       const found = new Map(
         checkKeys(keys).map((key) => [key, caches ? this.local.cache.get(key) : undefined]),
@@ -73,23 +93,23 @@ export class Entries {
   }
 
   put(key: string, value: unknown, options?: Writing): Promise<void> {
-    return this.#run(options, true, (path) => this.#put(path, [[checkKey(key), value]], options));
+    return this.#run("put()", options, (path) => this.#put(path, [[checkKey(key), value]], options));
   }
 
   putMany(entries: object, options?: Writing): Promise<void> {
-    return this.#run(options, true, (path) => this.#put(path, checkEntries(entries), options));
+    return this.#run("putMany()", options, (path) => this.#put(path, checkEntries(entries), options));
   }
 
   delete(key: string, options?: TransactionOption): Promise<boolean> {
-    return this.#run(options, true, async (path) => (await this.#delete(path, [checkKey(key)])) > 0);
+    return this.#run("delete()", options, async (path) => (await this.#delete(path, [checkKey(key)])) > 0);
   }
 
   deleteMany(keys: Iterable<string>, options?: TransactionOption): Promise<number> {
-    return this.#run(options, true, (path) => this.#delete(path, checkKeys(keys)));
+    return this.#run("deleteMany()", options, (path) => this.#delete(path, checkKeys(keys)));
   }
 
   compareAndSet(key: string, expected: unknown, value: unknown, options?: Writing): Promise<boolean> {
-    return this.#run(options, true, (path) => {
+    return this.#run("compareAndSet()", options, (path) => {
       const texts = Promise.all([expected, value].map((side) => this.#encodeOrAbsent(key, side)));
       texts.catch(() => {});
       return this.#change(path, key, options, async (was) => {
@@ -102,7 +122,7 @@ export class Entries {
   }
 
   update(key: string, change: (value: unknown) => unknown, options?: Writing): Promise<unknown> {
-    return this.#run(options, true, (path) =>
+    return this.#run("update()", options, (path) =>
       this.#change(path, key, options, async (was) => {
         const result = await change(await this.values.decode(key, was));
         return { text: await this.#encodeOrAbsent(key, result), result };
@@ -111,12 +131,12 @@ export class Entries {
   }
 
   async *entries(options?: KeyPrefix & TransactionOption): AsyncGenerator<[string, unknown]> {
-    for await (const page of pages(this.route(options, false).store, prefixOf(options)))
+    for await (const page of pages(this.#pathOf("entries()", options).store, prefixOf(options)))
       for (const [key, text] of page) yield [key, await this.values.decode(key, text)];
   }
 
   size(options?: KeyPrefix & TransactionOption): Promise<number> {
-    return this.#run(options, false, async ({ store }) => {
+    return this.#run("size()", options, async ({ store }) => {
       const counts = partitionsOf(store).map((partition) =>
         store.split(partition, prefixOf(options), 2 ** 31 - 1),
       );
@@ -125,7 +145,7 @@ export class Entries {
   }
 
   clear(options?: KeyPrefix & TransactionOption): Promise<number> {
-    return this.#run(options, true, async (path) => {
+    return this.#run("clear()", options, async (path) => {
       let count = 0;
       for await (const page of pages(path.store, prefixOf(options)))
         count += await this.#delete(
@@ -136,14 +156,16 @@ export class Entries {
     });
   }
 
-  #run<T>(
-    options: TransactionOption | undefined,
-    writing: boolean,
-    work: (path: Path) => Promise<T>,
-  ): Promise<T> {
+  #pathOf(call: Call, options: TransactionOption | undefined): Path {
+    const { takes, writes } = CALLS[call];
+    checkCall(call, options, takes);
+    return this.route(options, writes);
+  }
+
+  #run<T>(call: Call, options: TransactionOption | undefined, work: (path: Path) => Promise<T>): Promise<T> {
     let path: Path | undefined;
     try {
-      path = this.route(options, writing);
+      path = this.#pathOf(call, options);
       return tracked(path, work(path));
     } catch (error) {
       return tracked(path, Promise.reject(error));

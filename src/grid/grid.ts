@@ -8,6 +8,7 @@ import { closed } from "../database/pool.js";
 import { needingRight } from "../database/translate-error.js";
 import type { MapOptions, RedisMapOptions } from "../definitions/maps.js";
 import { checkName } from "../definitions/message-type.js";
+import { checkCall, type OptionNames } from "../definitions/options.js";
 import { SodaError } from "../errors.js";
 import { DatabaseBacking } from "./database/backing.js";
 import { DatabaseFeed } from "./database/feed.js";
@@ -102,17 +103,20 @@ async function within(ms: number, work: Promise<unknown>): Promise<void> {
   clearTimeout(timer);
 }
 
-const OPTIONS = ["schema", "ttl", "nearCacheMegabytes", "redis", "placeBy", "backups", "timeout"];
+const OPTIONS: OptionNames<Options> = {
+  schema: true,
+  ttl: true,
+  nearCacheMegabytes: true,
+  redis: true,
+  placeBy: true,
+  backups: true,
+  timeout: true,
+};
 
-/** A misspelt `redis`, or a schema passed by itself, would quietly give another map than was meant. */
 function check(name: string, options: Options): void {
   checkName("map", name);
-  const unknown = Object.keys(options).find((option) => !OPTIONS.includes(option));
+  checkCall(`map "${name}"`, options, OPTIONS);
   const { nearCacheMegabytes: megabytes = 0 } = options;
-  if (unknown !== undefined)
-    throw new SodaError("invalid_argument", `map "${name}" has no option "${unknown}"`, {
-      hint: `The options are ${OPTIONS.join(", ")}.`,
-    });
   if (!(Number.isFinite(megabytes) && megabytes >= 0))
     throw new SodaError("invalid_argument", `nearCacheMegabytes is ${megabytes}`, { hint: "Use 0 or more." });
 }

@@ -12,6 +12,7 @@ import type {
 import type { MessageType } from "../definitions/message-type.js";
 import type { Addressee } from "../definitions/messaging.js";
 import { nameOf } from "../definitions/name-of.js";
+import { checkCall } from "../definitions/options.js";
 import { SodaError } from "../errors.js";
 import { Entries, prefixOf, type Router } from "./entries.js";
 import type { Grid } from "./grid.js";
@@ -63,6 +64,7 @@ export class MapHandle extends Entries {
       throw new SodaError("invalid_argument", "observe() takes a function first", {
         hint: "Call observe(callback), observe(callback, { key }) or observe(callback, { prefix }).",
       });
+    checkCall("observe()", options, { key: true, prefix: true, onGap: true });
     const observer = new MapObserver(this.name, this.values, callback, options, this.#grid.database.log);
     // Refuses a role that may not read the map, which would otherwise just hear nothing.
     await this.#backing.routeOutside(undefined, false).store.read([]);
@@ -75,6 +77,7 @@ export class MapHandle extends Entries {
   }
 
   async deliverTo(to: Addressee | string, type: MessageType, options?: KeyPrefix): Promise<void> {
+    checkCall("deliverTo()", options, { prefix: true });
     await this.#addSink("select soda.create_map_delivery($1, $2, $3, $4)", [
       nameOf(to),
       nameOf(type),
@@ -83,6 +86,13 @@ export class MapHandle extends Entries {
   }
 
   async writeBehind(options: WriteBehindOptions): Promise<void> {
+    checkCall("writeBehind()", options, {
+      table: true,
+      key: true,
+      columns: true,
+      prefix: true,
+      deleteExpired: true,
+    });
     const { table, key, columns, deleteExpired } = options;
     const paths = Array.isArray(columns)
       ? Object.fromEntries(columns.map((field) => [field, `$.${JSON.stringify(field)}`]))
@@ -92,6 +102,7 @@ export class MapHandle extends Entries {
   }
 
   async invoke(processor: EntryProcessor, key: string, argument?: unknown, options?: { timeout?: Duration }) {
+    checkCall("invoke()", options, { timeout: true });
     return (await this.#invocation(processor, argument, options)).on(key);
   }
 
@@ -100,6 +111,7 @@ export class MapHandle extends Entries {
     argument?: unknown,
     options?: KeyPrefix & { timeout?: Duration },
   ) {
+    checkCall("invokeAll()", options, { prefix: true, timeout: true });
     return (await this.#invocation(processor, argument, options)).onAll(prefixOf(options));
   }
 

@@ -1,4 +1,6 @@
 import type { Change, PathOptions } from "../definitions/claims.js";
+import type { TransactionOption } from "../definitions/messaging.js";
+import { checkCall } from "../definitions/options.js";
 import { badChange, badPath } from "./faults.js";
 import type { Version } from "./version.js";
 
@@ -21,6 +23,11 @@ export async function* fragments(
   path: string,
   options: PathOptions = {},
 ): AsyncGenerator<unknown> {
+  checkCall("fragment()", options as PathOptions & TransactionOption, {
+    namespaces: true,
+    as: true,
+    tx: true,
+  });
   yield* formatFor(version, path) === "xml"
     ? (await import("./xml/select.js")).fragments(version, path, options.namespaces)
     : (await import("./json/select.js")).fragments(version, path, options.as === "text");

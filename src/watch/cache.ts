@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Pool } from "../database/pool.js";
 import { toParameter } from "../database/session.js";
 import { type Duration, toMs } from "../definitions/duration.js";
+import { checkCall } from "../definitions/options.js";
 import type { AnyRow } from "../definitions/query.js";
 import type { Observer } from "./observer.js";
 import { bind } from "./parameters.js";
@@ -14,6 +15,8 @@ export interface CacheOptions {
   /** The longest that a result is kept, for one that also changes with time. */
   ttl?: Duration | undefined;
 }
+
+const OPTIONS = { tables: true, ttl: true } as const;
 
 type Rows = readonly Readonly<AnyRow>[];
 
@@ -61,6 +64,7 @@ export class Cache {
     options?: CacheOptions,
   ): Promise<readonly Readonly<Row>[]> {
     try {
+      checkCall("cache.query()", options, OPTIONS);
       if (this.#heardWrites !== this.#writes && this.#entries.size > 0)
         return this.#afterSync(sql, values, options);
       return this.#lookUp(sql, values, options);

@@ -1,6 +1,7 @@
 import type { Pool } from "../database/pool.js";
+import { checkCall } from "../definitions/options.js";
 import type { AnyRow } from "../definitions/query.js";
-import { describeError } from "../errors.js";
+import { describeError, SodaError } from "../errors.js";
 import type { Log } from "../log.js";
 import type { Observer } from "./observer.js";
 import { bind, type Parameters } from "./parameters.js";
@@ -51,6 +52,11 @@ export class QueryWatch<Row> implements Watch<Row>, Rerun {
     private readonly options: WatchOptions,
   ) {
     this.#parameters = bind(values);
+    if (callback && typeof callback !== "function")
+      throw new SodaError("invalid_argument", "watch() takes a callback before its options", {
+        hint: "With no callback, pass undefined in its place.",
+      });
+    checkCall("watch()", options, { tables: true, onError: true });
   }
 
   async start(): Promise<this> {

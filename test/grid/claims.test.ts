@@ -68,6 +68,8 @@ test("a patch stores only its own bytes, and a reader in mid-stream keeps its ve
   await expect(claims.patch(ticket, changes[0], { ifVersion: 1 })).rejects.toMatchObject({
     code: "claim_conflict",
   });
+  await expect(claims.patch(ticket, changes[0], { ifversion: 1 })).rejects.toThrow('no option "ifversion"');
+  await expect(claims.put("x", { keepfor: "9d" })).rejects.toThrow('no option "keepfor"');
   await expect(claims.patch(ticket, changes)).rejects.toThrow("selects nothing");
   expect((await claims.describe(ticket)).version).toBe(2);
 });

@@ -46,6 +46,7 @@ export function behavesLikeAMap(lab, store) {
     await expect(map.put("k", { n: 1 }, { ttl: "soon" })).rejects.toMatchObject({ code: "invalid_argument" });
     await expect(map.getMany("key")).rejects.toMatchObject({ code: "invalid_argument" });
     await expect(open({ reddis: "" })).rejects.toThrow('no option "reddis"');
+    await expect(map.put("k", { n: 1 }, { tll: "1s" })).rejects.toThrow('no option "tll"');
     expect(await map.size()).toBe(0);
   });
 
@@ -62,6 +63,8 @@ export function behavesLikeAMap(lab, store) {
       ["even:2", 2],
     ]);
     expect(await map.deleteMany(["odd:1", "none", "odd:1", "even:0"])).toBe(2);
+    for (const slip of ["odd", { prefx: "odd" }])
+      await expect(map.clear(slip)).rejects.toMatchObject({ code: "invalid_argument" });
     expect(await map.clear({ prefix: "odd" })).toBe(349);
     expect(await listed(map, { prefix: "even:69" })).toEqual({
       "even:690": 690,

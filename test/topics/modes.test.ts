@@ -247,6 +247,7 @@ test("a slow follower loses the oldest, never sees an invalid body, and counts b
     seen.push(body);
     if (body === 8) throw new Error("oops");
   };
+  await expect(broker.follow("scores", Score, { fliter: { a: 1 } })).rejects.toThrow('no option "fliter"');
   const follow = await broker.follow("scores", Score, callback, { buffer: 3 });
   await expect(follow[Symbol.asyncIterator]().next()).rejects.toThrow("gives its messages to its callback");
   await broker.publishMany(

@@ -1,6 +1,7 @@
 import type { Pool } from "../../database/pool.js";
 import type { Validation } from "../../definitions/message-type.js";
 import { nameOf } from "../../definitions/name-of.js";
+import { checkCall } from "../../definitions/options.js";
 import type { Protocol } from "../../definitions/protocol.js";
 import type { Filter } from "../../definitions/topics.js";
 import { inSnapshot } from "../administration/snapshot.js";
@@ -122,7 +123,9 @@ const ENDPOINTS = `
       'publishTo', ${exposed("topics")}, 'subscribeTo', ${exposed("subscriptions")}) as exposes
   from soda.web_endpoints e order by e.name`;
 
-export function describe(pool: Pool, { service, contract, concept }: DescribeOptions): Promise<Description> {
+export function describe(pool: Pool, options: DescribeOptions): Promise<Description> {
+  checkCall("describe()", options, { service: true, contract: true, concept: true });
+  const { service, contract, concept } = options;
   const search = [service, contract, concept].map((named) => (named === undefined ? null : nameOf(named)));
   const isWhole = search.every((name) => name === null);
   return inSnapshot(pool, async (session) => {

@@ -1,4 +1,5 @@
 import type { MapEntry, Processing } from "../../definitions/entry-processor.js";
+import { checkCall } from "../../definitions/options.js";
 import { describeError } from "../../errors.js";
 import { pagesOf } from "../entries.js";
 import { ABSENT, KEEP_TTL, type NotedWrite, type Store } from "../store.js";
@@ -85,6 +86,7 @@ export class Run {
       key,
       value: await this.#values.decode(key, was),
       set(value, options) {
+        checkCall("set()", options, { ttl: true });
         change = { value, ttlMs: checkTtl(options?.ttl) ?? KEEP_TTL };
         entry.value = value;
       },

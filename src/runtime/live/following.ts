@@ -11,6 +11,7 @@ import { DEFAULT_BUFFER } from "../../definitions/delivery.js";
 import { externalSteps } from "../../definitions/handlers.js";
 import type { MessageType } from "../../definitions/message-type.js";
 import type { Message } from "../../definitions/messaging.js";
+import { checkCall } from "../../definitions/options.js";
 import type { Service } from "../../definitions/service.js";
 import type { LiveMessage } from "../../definitions/topics.js";
 import { SodaError } from "../../errors.js";
@@ -70,8 +71,10 @@ export class Following {
     pattern: string,
     types: readonly MessageType[],
     callback: Callback | undefined,
-    { filter, buffer = DEFAULT_BUFFER }: FollowOptions,
+    options: FollowOptions,
   ): Promise<Follower> {
+    checkCall("follow()", options, { filter: true, buffer: true });
+    const { filter, buffer = DEFAULT_BUFFER } = options;
     checkCount(buffer, "buffer");
     if (!types.every((type) => typeof type?.validation === "string")) {
       throw new SodaError("invalid_argument", "the message type is not a definition", {
