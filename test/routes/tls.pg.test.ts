@@ -72,7 +72,7 @@ test("certificates share one authority, keep their keys private, and are never o
 
 test("serve and flush speak mutual TLS from files, also as Windows saves them", async () => {
   const [{ path, text, certify, flags }, near, far] = await Promise.all([workshop(), newSite(), newSite()]);
-  await certify("far");
+  await soda(["certificate", "far", "--dir", path(".")]);
   await Promise.all([certify("near"), far.start([worker])]);
   for (const name of ["ca.crt", "near.crt", "near.key"])
     await writeFile(path(name), `\ufeff${(await text(name)).replaceAll("\n", "\r\n")}`);

@@ -3,6 +3,7 @@ import type { Pool } from "../../database/pool.js";
 import { hasCode } from "../../database/translate-error.js";
 import type { Addressee } from "../../definitions/messaging.js";
 import { nameOf } from "../../definitions/name-of.js";
+import { isUuid } from "../../definitions/uuid.js";
 import { SodaError } from "../../errors.js";
 import { shortTypeName } from "../received.js";
 import { requireQueue } from "./require-queue.js";
@@ -33,7 +34,6 @@ type Verb = "retry" | "discard";
 /** Each group takes a lock, and the server's lock table is small. */
 const GROUPS_PER_TRANSACTION = 100;
 const SHAPES = ["group", "group,messageId", "queue", "key,queue", "service", "key,service"];
-const GROUP_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 const SELECT = `
   select conversation_group_id as group, queue_name as queue, service_name as service, message_key as key,
@@ -49,10 +49,6 @@ const resolving = (verb: Verb) => `
   select id as group, soda.${verb}(id) from unnest(array(
     select conversation_group_id from soda.held_groups
     where conversation_group_id = any($1) and queuing_order = any($2) and reason <> 'running' order by 1)) id`;
-
-export function isGroupId(text: string): boolean {
-  return GROUP_ID.test(text);
-}
 
 /** Acts once on each group that is selected now, however soon it fails again. */
 export async function resolve(pool: Pool, verb: Verb, selector: GroupSelector): Promise<ResolvedGroup[]> {
@@ -79,7 +75,7 @@ function filterOf(selector: GroupSelector): Filter {
   if (given.service) given.service = nameOf(given.service as Addressee | string);
   if (SHAPES.includes(shape) && Object.values(given).every((value) => typeof value === "string")) {
     const filter: Filter = given;
-    if (filter.group === undefined || isGroupId(filter.group)) return filter;
+    if (filter.group === undefined || isUuid(filter.group)) return filter;
   }
   throw new SodaError("invalid_argument", `${inspect(selector, { depth: 0 })} does not select any groups`, {
     hint: "Pass { group } with a group's id, { queue } or { service } with or without a key, or { all: true }.",

@@ -1,5 +1,5 @@
-import { isGroupId } from "../../broker/administration/resolve.js";
 import { counted } from "../../broker/administration/wording.js";
+import { isUuid } from "../../definitions/uuid.js";
 import type { GroupSelector, ResolvedGroup } from "../../index.js";
 import { type ReportOptions, withExistingBroker } from "../database.js";
 import { CommandError } from "../failure.js";
@@ -35,7 +35,7 @@ function selectorOf(target: string | undefined, options: Options): GroupSelector
   if ([target, options.queue, all].filter((given) => given !== undefined).length > 1) {
     throw new CommandError("usage", "groups are selected in more than one way", HOW_TO_SELECT);
   }
-  const group = target !== undefined && isGroupId(target) ? target : undefined;
+  const group = target !== undefined && isUuid(target) ? target : undefined;
   const queue = group ? undefined : (target ?? options.queue);
   if (queue !== undefined) return key === undefined ? { queue } : { queue, key };
   if (key !== undefined) throw new CommandError("usage", "--key needs a queue", HOW_TO_SELECT);

@@ -1,8 +1,8 @@
+import { isUuid } from "../../definitions/uuid.js";
 import type { Access } from "../../net/access.js";
 import type { Credentials } from "../../net/authenticator.js";
 import type { WebEndpoint } from "../catalog.js";
 import type { Gateway } from "../gateway.js";
-import { UUID } from "../http/conversations.js";
 import { notFound } from "../refusals.js";
 import {
   type Actor,
@@ -45,7 +45,7 @@ export async function destinationAt(
     await gateway.catalog.requireTopic(endpoint, name);
     return toTopic(actor, name, lookups);
   }
-  const [found] = UUID.test(name) ? (await lookups.query<Conversation>(CONVERSATION, [name])).rows : [];
+  const [found] = isUuid(name) ? (await lookups.query<Conversation>(CONVERSATION, [name])).rows : [];
   if (found && endpoint.receivers.includes(found.service)) return toConversation(actor, found);
   throw notFound("There is no such conversation. It may have ended.");
 }

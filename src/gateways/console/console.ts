@@ -1,8 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { isGroupId, resolve, resolveEach } from "../../broker/administration/resolve.js";
+import { resolve, resolveEach } from "../../broker/administration/resolve.js";
 import type { Database } from "../../database/database.js";
 import { hasCode } from "../../database/translate-error.js";
 import { ProblemError } from "../../definitions/problem.js";
+import { isUuid } from "../../definitions/uuid.js";
 import type { Authenticator } from "../../net/authenticator.js";
 import { goneSignal, send, sendProblem, wrongMethod } from "../../net/response.js";
 import { toProblem } from "../../runtime/problems.js";
@@ -107,7 +108,7 @@ export class WebConsole {
       if (isListName(name)) return readList(reader, name, parameters);
     } else if (name === "messages") return findMessage(reader, id, parameters);
     else if (name === "groups") {
-      if (!isGroupId(id)) throw invalid("A conversation group's id is a UUID.");
+      if (!isUuid(id)) throw invalid("A conversation group's id is a UUID.");
       return readGroup(reader, id.toLowerCase());
     }
     throw notFound("The console has nothing at that address.");

@@ -1,4 +1,4 @@
-import { isGroupId } from "../../broker/administration/resolve.js";
+import { isUuid } from "../../definitions/uuid.js";
 import { invalid } from "../method.js";
 
 export function isId(text: string): boolean {
@@ -22,7 +22,7 @@ export class Parameters {
   }
 
   uuid(name: string): string | undefined {
-    return this.#checked(name, isGroupId, "must be a UUID");
+    return this.#checked(name, isUuid, "must be a UUID");
   }
 
   oneOf<Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {

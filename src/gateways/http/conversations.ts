@@ -1,12 +1,11 @@
 import { interval, scalar, typeAndBodies } from "../../broker/channel.js";
 import type { Session } from "../../database/session.js";
+import { isUuid } from "../../definitions/uuid.js";
 import type { Exchange } from "../exchange.js";
 import { invalid } from "../method.js";
 import { notFound } from "../refusals.js";
 import { Operation } from "./operation.js";
 import { YEAR_MS } from "./services.js";
-
-export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 const CONVERSATION = `
   select conversation_handle as handle, service_name as service, far_service as "farService",
@@ -99,7 +98,7 @@ export async function refuseBody(exchange: Exchange): Promise<undefined> {
 }
 
 async function find(operation: Operation, session: Session, handle: string) {
-  const [found] = UUID.test(handle) ? (await session.query(CONVERSATION, [handle])).rows : [];
+  const [found] = isUuid(handle) ? (await session.query(CONVERSATION, [handle])).rows : [];
   if (!found || !operation.exchange.endpoint.receivers.includes(found.service))
     throw notFound("There is no such conversation. It may have ended.");
   const self = operation.link("conversations", found.handle);

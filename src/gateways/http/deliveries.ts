@@ -6,6 +6,7 @@ import { isSystem } from "../../definitions/handler-table.js";
 import { ProblemError, problemIn } from "../../definitions/problem.js";
 import type { AnyRow } from "../../definitions/query.js";
 import { DEFAULT_RETRY } from "../../definitions/settings.js";
+import { isUuid } from "../../definitions/uuid.js";
 import { describeError } from "../../errors.js";
 import type { Counts } from "../../runtime/meter.js";
 import { BodyFault } from "../../validation/fault.js";
@@ -13,7 +14,7 @@ import { readExactJson } from "../../validation/json-text.js";
 import type { Exchange } from "../exchange.js";
 import { WebType } from "../message-bodies.js";
 import { invalid } from "../method.js";
-import { endOn, errorIn, refuseBody, sendOn, UUID } from "./conversations.js";
+import { endOn, errorIn, refuseBody, sendOn } from "./conversations.js";
 import { Operation } from "./operation.js";
 
 /** Under the minute after which proxies and this server give up on a silent connection. */
@@ -43,8 +44,7 @@ export async function deliver(exchange: Exchange, service: string): Promise<void
   const { queue, queueId } = await exchange.site.catalog.receiver(exchange.endpoint, service);
   await refuseBody(exchange);
   const conversation = operation.option("conversation");
-  if (conversation !== undefined && !UUID.test(conversation))
-    throw invalid('"conversation" must be a handle.');
+  if (conversation !== undefined && !isUuid(conversation)) throw invalid('"conversation" must be a handle.');
   const values = [queue, conversation, leaseIn(operation), DEFAULT_RETRY.attempts];
   const deadline = performance.now() + (operation.durationMs("wait", MAX_WAIT_MS) ?? 0);
   const { ended, site } = exchange;
@@ -200,7 +200,7 @@ function leaseIn(operation: Operation): string | undefined {
 
 function leaseOf(id: string): string[] {
   const parts = id.split(".");
-  if (parts.length === 2 && parts.every((part) => UUID.test(part))) return parts;
+  if (parts.length === 2 && parts.every(isUuid)) return parts;
   throw lapsed();
 }
 
