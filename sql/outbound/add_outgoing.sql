@@ -40,5 +40,11 @@ begin
       from unnest(bodies, keys) with ordinality u (body, key, position)
     ) u offset 0
   ) m;
-  rung := soda.ring_doorbell(0);
+  -- Nobody waits for the end of a request, or for the answer to an end. Sent at once, it would keep the lane from
+  -- the next message for a whole exchange, so it goes with that one, or at the transport's next poll.
+  if shadow.handle is null or error_code is not null or not soda.is_last_word(message_type)
+    or not shadow.ended and shadow.far_service <> 'soda/requests'
+  then
+    rung := soda.ring_doorbell(0);
+  end if;
 end $$;

@@ -6,7 +6,11 @@ create or replace function soda.undelivered(
 ) language plpgsql security definer as $$
 #variable_conflict use_variable
 begin
-  since := coalesce(since, clock_timestamp());
+  if since is null then
+    since := clock_timestamp();
+    -- For the ends that soda.add_outgoing left to the next poll.
+    perform soda.ring_doorbell(0);
+  end if;
   if last_id is null then
     service := (select t.to_service from soda.transmission t where t.enqueued_at <= since limit 1);
     if service is not null then

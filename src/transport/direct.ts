@@ -55,7 +55,13 @@ async function exchange(
   query: Record<string, number>,
 ) {
   const answer = await hop.call("exchange", query, outbound.seal(), signal);
-  const inbound = await links.receive(answer, { peerId: hop.to.peer_id, fromHolder: false });
+  const { peerId, generation, secret, holder } = outbound.key;
+  const inbound = await links.receive(answer, {
+    peerId,
+    generation,
+    secret,
+    dialled: { linkId: hop.to.id, holder },
+  });
   const isReceiving = query.budget !== undefined;
   if (outbound.hasMessages ? outbound.parcels.length > 0 : isReceiving) await succeeded();
   return inbound;

@@ -8,7 +8,7 @@ import { checkLength, readBody } from "../net/body.js";
 import { goneSignal, send, wrongMethod } from "../net/response.js";
 import type { Responder } from "../net/server.js";
 import { bearerToken, readLabel } from "./envelope.js";
-import type { Links } from "./links.js";
+import type { Line, Links } from "./links.js";
 import { asRefusal } from "./refusal.js";
 import {
   COUNT,
@@ -24,12 +24,7 @@ import {
   writeFrame,
 } from "./wire.js";
 
-interface Caller {
-  readonly peerId: string;
-  readonly generation: number;
-}
-
-interface Call extends Caller {
+interface Call extends Line {
   readonly body: Buffer;
   readonly query: URLSearchParams;
   readonly gone: AbortSignal;
@@ -85,7 +80,7 @@ export function answerPeers(links: Links, log: Log): Responder {
   };
 }
 
-async function authenticate(links: Links, { headers, socket }: IncomingMessage): Promise<Caller> {
+async function authenticate(links: Links, { headers, socket }: IncomingMessage): Promise<Line> {
   const [, token, peerId = "", generation] = BEARER.exec(headers.authorization ?? "") ?? [];
   if (!token) throw new ProblemError(401, "The request has no credential.");
   const caller = { peerId, generation: Number(generation) };
@@ -100,12 +95,12 @@ async function authenticate(links: Links, { headers, socket }: IncomingMessage):
     socket instanceof TLSSocket && socket.authorized ? socket.getPeerCertificate().subject?.CN : undefined;
   if (certificate !== null && shown !== certificate)
     throw new ProblemError(401, `The credential is valid only with a certificate for "${certificate}".`);
-  return caller;
+  return { ...caller, secret };
 }
 
 async function exchange(links: Links, call: Call): Promise<Buffer> {
   const { budget, waitMs } = patience(call);
-  const { linkId } = await links.receive(call.body, { peerId: call.peerId, fromHolder: true });
+  const { linkId } = await links.receive(call.body, call);
   return (await links.next(linkId, budget, budget > 0 ? waitMs : 0, call.gone)).seal();
 }
 

@@ -10,7 +10,7 @@ import type { AnyRow } from "../definitions/query.js";
 import { type Label, readLabel, seal, unseal } from "./envelope.js";
 import { Lookout } from "./lookout.js";
 import { type Parcel, readContents } from "./manifest.js";
-import { runsOf } from "./runs.js";
+import { type Checks, runsOf } from "./runs.js";
 import { Malformed, writeFrame } from "./wire.js";
 
 /** What a link has to say at one moment. */
@@ -32,9 +32,22 @@ export interface Inbound {
   readonly owed: boolean;
 }
 
-/** How an envelope came: through a forwarder, or from a caller or an address that has proved who it is. */
-export type Way = { forwarderId: number; from: string } | { peerId: string; fromHolder: boolean };
+/** The credential that a direct exchange is made with. Only the side that dialled knows its link. */
+export interface Line extends Pick<Label, "peerId" | "generation"> {
+  readonly secret: Buffer;
+  readonly dialled?: { linkId: number; holder: string };
+}
 
+/** How an envelope came: through a forwarder, or from a caller or an address that has proved who it is. */
+export type Way = { forwarderId: number; from: string } | Line;
+
+interface Known {
+  readonly linkId: number | undefined;
+  readonly secret: Buffer | null;
+}
+
+const PEER_SECRET = "select secret from soda.peer_secret($1, $2)";
+const ROUTE_SECRET = `select link_id as "linkId", secret from soda.route_secret($1, $2, $3)`;
 const STATE = `
   select s.*, k.from_holder as "fromHolder", k.peer_id as "peerId", k.holder, k.generation, k.secret, k.far_name as "farName"
   from soda.link_state($1) s, soda.link_key($1) k`;
@@ -130,43 +143,45 @@ export class Links {
 
   /** Stores what an envelope carries. The next `compose` acknowledges it. */
   async receive(envelope: Buffer, way: Way): Promise<Inbound> {
-    const { fromHolder, peerId, generation, holder } = readLabel(envelope);
-    if ("peerId" in way && (way.peerId !== peerId || way.fromHolder !== fromHolder))
-      throw new Malformed("The envelope is of another credential.");
-    const { rows: known } = await (fromHolder
-      ? this.pool.query("select secret from soda.peer_secret($1, $2)", [peerId, generation])
-      : this.pool.query("select link_id, secret from soda.route_secret($1, $2, $3)", [
-          peerId,
-          generation,
-          holder,
-        ]));
+    const label = readLabel(envelope);
+    const known = await this.#secretFor(label, way);
     // The far side keeps to the old credential until it has seen the new one in use.
-    if ("from" in way && known[0]?.link_id && !known[0].secret)
-      return { linkId: known[0].link_id, parcels: [], owed: true };
-    if (!known[0]?.secret) throw new Malformed("The envelope's credential is not valid here.");
-    const { state, parcels } = readContents(unseal(envelope, known[0].secret));
+    if ("from" in way && known?.linkId && !known.secret)
+      return { linkId: known.linkId, parcels: [], owed: true };
+    if (!known?.secret) throw new Malformed("The envelope's credential is not valid here.");
+    const { state, parcels } = readContents(unseal(envelope, known.secret));
 
     const through = "from" in way ? [way.forwarderId, way.from] : [null, null];
-    const { rows } = await this.write(HEAR, [
-      known[0].link_id,
-      peerId,
-      generation,
-      holder,
-      ...through,
-      state,
+    const types = parcels.flatMap(({ messages }) => [...new Set(messages?.types)]);
+    const [{ rows }, checks] = await Promise.all([
+      this.write(HEAR, [known.linkId, label.peerId, label.generation, label.holder, ...through, state]),
+      types.length > 0 ? this.#schemas.load(this.pool, "name", types) : new Map(),
     ]);
     const { linkId, owed, missed } = rows[0];
     if (missed?.length > 0) {
       const message = `this copy lacks messages that link ${linkId} delivered to the original, for: ${missed.join(", ")}`;
       this.database.log({ level: "warn", message });
     }
-    if (parcels.length > 0) await this.#accept(linkId, parcels);
+    if (parcels.length > 0) await this.#accept(linkId, parcels, checks);
     return { linkId, parcels: parcels.map(({ head }) => head), owed };
   }
 
-  async #accept(linkId: number, parcels: readonly Parcel[]): Promise<void> {
-    const types = parcels.flatMap(({ messages }) => [...new Set(messages?.types)]);
-    const checks = await this.#schemas.load(this.pool, "name", types);
+  async #secretFor({ fromHolder, peerId, generation, holder }: Label, way: Way): Promise<Known | undefined> {
+    if ("peerId" in way) {
+      const { dialled, secret } = way;
+      if (way.peerId !== peerId || fromHolder === (dialled !== undefined))
+        throw new Malformed("The envelope is of another credential.");
+      // Only a rotation in mid-exchange needs the database.
+      if (way.generation === generation && (dialled?.holder ?? holder) === holder)
+        return { linkId: dialled?.linkId, secret };
+    }
+    const { rows } = await (fromHolder
+      ? this.pool.query<Known>(PEER_SECRET, [peerId, generation])
+      : this.pool.query<Known>(ROUTE_SECRET, [peerId, generation, holder]));
+    return rows[0];
+  }
+
+  async #accept(linkId: number, parcels: readonly Parcel[], checks: Checks): Promise<void> {
     const readLarge = ({ body, size }: { body: number; size: number }) =>
       scalar<Buffer | null>(
         this.pool.query("select soda.read_inbound_body($1, $2, $3)", [linkId, body, size]),

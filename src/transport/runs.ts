@@ -11,10 +11,13 @@ export interface Run extends Omit<Details, "headers"> {
   readonly problem: string | undefined;
 }
 
+/** By message type. */
+export type Checks = ReadonlyMap<string, Check | undefined>;
+
 /** `readLarge` gets a body that came ahead in pieces. */
 export async function runsOf(
   { messages, bodies }: Parcel,
-  checks: ReadonlyMap<string, Check | undefined>,
+  checks: Checks,
   readLarge: (large: NonNullable<Details["large"]>) => Promise<Buffer | null>,
 ): Promise<Run[]> {
   const runs: Run[] = [];

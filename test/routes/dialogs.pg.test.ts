@@ -214,10 +214,28 @@ test("SND-5: a dialog waits for its route, and outlives it", async () => {
   expect(await far.journal()).toEqual([0, 1, 2]);
 });
 
-test("many requests at once each get their own answer", async () => {
+test("many requests at once each get their own answer, and their ends wait for company", async () => {
   const { near, far } = await pair();
   const answers = await Promise.all(range(300).map((n) => near.request(worker, Step, { n })));
   expect(answers).toEqual(range(300).map((n) => ({ n })));
+
+  const rings = (sql: string) =>
+    near.transaction(async (tx) => {
+      const count =
+        "select coalesce(pg_stat_get_xact_function_calls('soda.ring_doorbell'::regproc), 0)::int as n";
+      await tx.query("set local track_functions = 'pl'");
+      const before = (await tx.query(count)).rows[0].n;
+      await tx.query(sql);
+      return (await tx.query(count)).rows[0].n - before;
+    });
+  const name = crypto.randomUUID();
+  const body = `array['{"n":1}'::bytea]`;
+  expect(
+    await rings(`select soda.begin_request('${name}', '1 min', 'worker', 'Steps', 'Step', ${body}, null)`),
+  ).toBe(1);
+  await eventually(() => near.count("messages where service_name = 'soda/requests'")).toBe(1);
+  expect(await rings(`select soda.collect_replies('${name}')`)).toBe(0);
+  await eventually(async () => [await near.count("endpoint"), await far.count("endpoint")]).toEqual([0, 0]);
   await leavesNoRows(near, far);
 });
 

@@ -123,6 +123,8 @@ export async function leavesNoRows(...sites: Site[]): Promise<void> {
     "transmission",
     "inbound_body",
   ];
+  // A dialog's last end would wait for the next poll.
+  await Promise.all(sites.map((site) => site.query("select soda.ring_doorbell(0)")));
   const left = (site: Site) =>
     Promise.all(tables.map(async (table) => ((await site.count(table)) > 0 ? [table] : [])));
   await eventually(async () => (await Promise.all(sites.map(left))).flat(2)).toEqual([]);
