@@ -12,6 +12,7 @@ select
   message_type_name collate "default" as message_type_name, -- nvarchar(256)
   message_type_id, -- int
   validation, -- nchar(2)
+  crossed, -- bit hidden
   message_body, -- varbinary(max) body
   soda.tsql_datetime(message_enqueue_time at time zone 'UTC') as message_enqueue_time -- datetime
 from :source m

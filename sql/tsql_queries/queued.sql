@@ -1,4 +1,4 @@
-select * from (
+select *, null::boolean as crossed from (
   select status, priority, queuing_order, conversation_group_id, conversation_handle, message_sequence_number,
     service_name, service_id, service_contract_name, service_contract_id, message_type_name, message_type_id,
     validation, message_body, message_enqueue_time

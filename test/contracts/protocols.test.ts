@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { contract, external, service } from "../../dist/index.js";
 import { eventually, unique } from "../support/lab.js";
+import { openScript } from "../tsql/support.js";
 import {
   Ack,
   Ask,
@@ -97,6 +98,16 @@ test("an end that crossed an optional step is marked", async () => {
   await here.send(Order);
   await there.end();
   expect(await take(buyer)).toEqual(["end*"]);
+});
+
+test("T-SQL reads the mark by name, and its * keeps to SQL Server's columns", async () => {
+  const { here, there, buyer, seller } = await quoted(HAGGLING);
+  await here.send(Order);
+  await there.send(Withdraw);
+  const { run, attempt } = await openScript(lab.admin);
+  expect(await run(`RECEIVE message_type_name, crossed FROM [${buyer.name}]`)).toEqual(["Withdraw|1"]);
+  const { results } = await attempt(`RECEIVE * FROM [${seller.name}]`);
+  expect(results[0].rows.map((row) => row.length)).toEqual([15]);
 });
 
 test("a post or a request must be a whole conversation", async () => {

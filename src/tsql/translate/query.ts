@@ -106,11 +106,13 @@ export function project(items: readonly Item[], scope: Scope): Projected[] {
     return bindings.flatMap(({ alias, relation }) =>
       relation.unseen
         ? [{ name: "", value: typed("null", UNKNOWN) }]
-        : relation.columns.map((column) => {
-            const value = readColumn(alias, column);
-            const isGrouped = scope.isGrouped?.({ kind: "column", parts: [column.name] }, value.sql);
-            return { name: column.name, value: isGrouped ? representative(value) : value };
-          }),
+        : relation.columns
+            .filter(({ isHidden }) => !isHidden)
+            .map((column) => {
+              const value = readColumn(alias, column);
+              const isGrouped = scope.isGrouped?.({ kind: "column", parts: [column.name] }, value.sql);
+              return { name: column.name, value: isGrouped ? representative(value) : value };
+            }),
     );
   });
 }

@@ -16,6 +16,8 @@ export interface Column {
   readonly identity?: boolean;
   readonly isKey?: boolean;
   readonly isBody?: boolean;
+  /** SQL Server has no such column, so `*` leaves it out. */
+  readonly isHidden?: boolean;
 }
 
 export interface Relation {

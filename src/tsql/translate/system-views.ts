@@ -63,14 +63,14 @@ function read(path: string): Relation | undefined {
   return exists ? annotated(queryFile(path)) : undefined;
 }
 
-/** The messages of a queue, or of a call to soda.receive. */
-export function annotated(query: string): Relation {
-  const columns = [...query.matchAll(/(\w+),? -- (\w+(?:\(\w+\))?)( body)?$/gm)].map(
-    ([, name = "", type = "", body]) => ({
+function annotated(query: string): Relation {
+  const columns = [...query.matchAll(/(\w+),? -- (\w+(?:\(\w+\))?)(?: (body|hidden))?$/gm)].map(
+    ([, name = "", type = "", mark]) => ({
       name,
       sql: identifier(name),
       type: readType(type),
-      isBody: body !== undefined,
+      isBody: mark === "body",
+      isHidden: mark === "hidden",
     }),
   );
   const sql = query
