@@ -55,13 +55,7 @@ async function exchange(
   query: Record<string, number>,
 ) {
   const answer = await hop.call("exchange", query, outbound.seal(), signal);
-  const { peerId, generation, secret, holder } = outbound.key;
-  const inbound = await links.receive(answer, {
-    peerId,
-    generation,
-    secret,
-    dialled: { linkId: hop.to.id, holder },
-  });
+  const inbound = await links.receive(answer, { line: outbound.key, fromHolder: false });
   const isReceiving = query.budget !== undefined;
   if (outbound.hasMessages ? outbound.parcels.length > 0 : isReceiving) await succeeded();
   return inbound;

@@ -10,7 +10,7 @@ import type { AnyRow } from "../definitions/query.js";
 import { type Label, readLabel, seal, unseal } from "./envelope.js";
 import { Lookout } from "./lookout.js";
 import { type Parcel, readContents } from "./manifest.js";
-import { type Checks, runsOf } from "./runs.js";
+import { runsOf } from "./runs.js";
 import { Malformed, writeFrame } from "./wire.js";
 
 /** What a link has to say at one moment. */
@@ -32,29 +32,34 @@ export interface Inbound {
   readonly owed: boolean;
 }
 
-/** The credential that a direct exchange is made with. Only the side that dialled knows its link. */
-export interface Line extends Pick<Label, "peerId" | "generation"> {
+/** The credential that a direct exchange is made with. */
+export interface Line {
+  readonly peerId: string;
+  readonly generation: number;
   readonly secret: Buffer;
-  readonly dialled?: { linkId: number; holder: string };
 }
 
 /** How an envelope came: through a forwarder, or from a caller or an address that has proved who it is. */
-export type Way = { forwarderId: number; from: string } | Line;
+type Way = { forwarderId: number; from: string } | { line: Line; fromHolder: boolean };
 
 interface Known {
-  readonly linkId: number | undefined;
+  readonly link_id?: number;
   readonly secret: Buffer | null;
 }
 
-const PEER_SECRET = "select secret from soda.peer_secret($1, $2)";
-const ROUTE_SECRET = `select link_id as "linkId", secret from soda.route_secret($1, $2, $3)`;
+const INVALID = "The envelope's credential is not valid here.";
+
 const STATE = `
   select s.*, k.from_holder as "fromHolder", k.peer_id as "peerId", k.holder, k.generation, k.secret, k.far_name as "farName"
   from soda.link_state($1) s, soda.link_key($1) k`;
 const PARCELS = "select lane, number::text, manifest, bytes from soda.read_parcels($1, $2)";
-const HEAR = `
+// Both check the credential again, since it may have changed, or this database's identity, during a long wait.
+const HEAR_HOLDER = `
   select l.id as "linkId", h.owed, h.missed
-  from (select coalesce($1, soda.meet_peer($2, $3, $4, $5, $6)) as id offset 0) l, soda.hear(l.id, $7) h`;
+  from (select soda.meet_peer($1, $2, $3, $5, $6) as id offset 0) l, soda.hear(l.id, $4) h`;
+const HEAR_GIVER = `
+  select l.id as "linkId", h.owed, h.missed
+  from (select link_id as id from soda.route_secret($1, $2, $3) where secret is not null offset 0) l, soda.hear(l.id, $4) h`;
 // One statement, so that the link is not locked until the server has all the bytes.
 const ACCEPT = `
   select soda.accept_parcel($1, p.head, p.runs, ($3::text[])[p.first:p.last], ($4::bytea[])[p.first:p.last],
@@ -144,44 +149,42 @@ export class Links {
   /** Stores what an envelope carries. The next `compose` acknowledges it. */
   async receive(envelope: Buffer, way: Way): Promise<Inbound> {
     const label = readLabel(envelope);
-    const known = await this.#secretFor(label, way);
+    const { fromHolder, peerId, generation, holder } = label;
+    if ("line" in way && (way.line.peerId !== peerId || way.fromHolder !== fromHolder))
+      throw new Malformed("The envelope is of another credential.");
+    const known: Known | undefined =
+      "line" in way && way.line.generation === generation ? way.line : await this.#lookUp(label);
     // The far side keeps to the old credential until it has seen the new one in use.
-    if ("from" in way && known?.linkId && !known.secret)
-      return { linkId: known.linkId, parcels: [], owed: true };
-    if (!known?.secret) throw new Malformed("The envelope's credential is not valid here.");
+    if ("from" in way && known?.link_id && !known.secret)
+      return { linkId: known.link_id, parcels: [], owed: true };
+    if (!known?.secret) throw new Malformed(INVALID);
     const { state, parcels } = readContents(unseal(envelope, known.secret));
 
+    const values = [peerId, generation, holder, state];
     const through = "from" in way ? [way.forwarderId, way.from] : [null, null];
-    const types = parcels.flatMap(({ messages }) => [...new Set(messages?.types)]);
-    const [{ rows }, checks] = await Promise.all([
-      this.write(HEAR, [known.linkId, label.peerId, label.generation, label.holder, ...through, state]),
-      types.length > 0 ? this.#schemas.load(this.pool, "name", types) : new Map(),
-    ]);
+    const { rows } = await (fromHolder
+      ? this.write(HEAR_HOLDER, [...values, ...through])
+      : this.write(HEAR_GIVER, values));
+    if (!rows[0]) throw new Malformed(INVALID);
     const { linkId, owed, missed } = rows[0];
     if (missed?.length > 0) {
       const message = `this copy lacks messages that link ${linkId} delivered to the original, for: ${missed.join(", ")}`;
       this.database.log({ level: "warn", message });
     }
-    if (parcels.length > 0) await this.#accept(linkId, parcels, checks);
+    if (parcels.length > 0) await this.#accept(linkId, parcels);
     return { linkId, parcels: parcels.map(({ head }) => head), owed };
   }
 
-  async #secretFor({ fromHolder, peerId, generation, holder }: Label, way: Way): Promise<Known | undefined> {
-    if ("peerId" in way) {
-      const { dialled, secret } = way;
-      if (way.peerId !== peerId || fromHolder === (dialled !== undefined))
-        throw new Malformed("The envelope is of another credential.");
-      // Only a rotation in mid-exchange needs the database.
-      if (way.generation === generation && (dialled?.holder ?? holder) === holder)
-        return { linkId: dialled?.linkId, secret };
-    }
+  async #lookUp({ fromHolder, peerId, generation, holder }: Label): Promise<Known | undefined> {
     const { rows } = await (fromHolder
-      ? this.pool.query<Known>(PEER_SECRET, [peerId, generation])
-      : this.pool.query<Known>(ROUTE_SECRET, [peerId, generation, holder]));
+      ? this.pool.query<Known>("select secret from soda.peer_secret($1, $2)", [peerId, generation])
+      : this.pool.query<Known>("select * from soda.route_secret($1, $2, $3)", [peerId, generation, holder]));
     return rows[0];
   }
 
-  async #accept(linkId: number, parcels: readonly Parcel[], checks: Checks): Promise<void> {
+  async #accept(linkId: number, parcels: readonly Parcel[]): Promise<void> {
+    const types = parcels.flatMap(({ messages }) => [...new Set(messages?.types)]);
+    const checks = await this.#schemas.load(this.pool, "name", types);
     const readLarge = ({ body, size }: { body: number; size: number }) =>
       scalar<Buffer | null>(
         this.pool.query("select soda.read_inbound_body($1, $2, $3)", [linkId, body, size]),

@@ -11,13 +11,10 @@ export interface Run extends Omit<Details, "headers"> {
   readonly problem: string | undefined;
 }
 
-/** By message type. */
-export type Checks = ReadonlyMap<string, Check | undefined>;
-
 /** `readLarge` gets a body that came ahead in pieces. */
 export async function runsOf(
   { messages, bodies }: Parcel,
-  checks: Checks,
+  checks: ReadonlyMap<string, Check | undefined>,
   readLarge: (large: NonNullable<Details["large"]>) => Promise<Buffer | null>,
 ): Promise<Run[]> {
   const runs: Run[] = [];

@@ -2,7 +2,18 @@ import { expect, test } from "vitest";
 import { contract, service } from "../../dist/index.js";
 import { Done, range, Step, Steps } from "../support/definitions.js";
 import { eventually, gate } from "../support/lab.js";
-import { brief, caller, leavesNoRows, manual, newSite, pair, route, take, worker } from "./support/sites.js";
+import {
+  brief,
+  caller,
+  leavesNoRows,
+  manual,
+  newSite,
+  openSite,
+  pair,
+  route,
+  take,
+  worker,
+} from "./support/sites.js";
 import { wiredPair } from "./support/wired.js";
 
 const state = (site) => site.value("select state from soda.conversation_endpoints");
@@ -219,8 +230,9 @@ test("many requests at once each get their own answer, and their ends wait for c
   const answers = await Promise.all(range(300).map((n) => near.request(worker, Step, { n })));
   expect(answers).toEqual(range(300).map((n) => ({ n })));
 
+  const root = await openSite({ url: near.superuserUrl });
   const rings = (sql: string) =>
-    near.transaction(async (tx) => {
+    root.transaction(async (tx) => {
       const count =
         "select coalesce(pg_stat_get_xact_function_calls('soda.ring_doorbell'::regproc), 0)::int as n";
       await tx.query("set local track_functions = 'pl'");

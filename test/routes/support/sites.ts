@@ -38,12 +38,12 @@ export async function openSite(options) {
 }
 
 /** A site with a database of its own. */
-export async function newSite(options = {}): Promise<Site> {
+export async function newSite(options = {}) {
   const database = await freshDatabase({ mayBeInstalled: engine === "postgres" });
   onTestFinished(() => database.drop());
   const site = await openSite({ ...database.options, ...options });
   await site.query("create table journal (id serial, key text, n int, peer text)");
-  return site;
+  return Object.assign(site, { superuserUrl: database.superuserUrl });
 }
 
 export const record = (message, ctx) =>
