@@ -1,13 +1,24 @@
 import { TsqlError } from "./errors.js";
 import { parseBatch } from "./syntax/batches.js";
 import type { Argument, Of, Parameter } from "./syntax/statement-tree.js";
+import type { Expression } from "./syntax/tree.js";
+import type { Type } from "./types.js";
 
-/** Pairs each parameter with its argument, which is undefined where the default applies. */
+/** A parameter in one call. */
+export interface Bound {
+  readonly name: string;
+  readonly type: Type;
+  /** Its argument, or else its default. */
+  readonly value: Expression;
+  /** The caller's variable, for an OUTPUT argument. */
+  readonly into: string | undefined;
+}
+
 export function matchArguments(
   name: string,
   parameters: readonly Parameter[],
   args: readonly Argument[],
-): [Parameter, Argument | undefined][] {
+): Bound[] {
   const given = new Map<Parameter, Argument>();
   for (const [i, arg] of args.entries()) {
     if (!arg.name && args[i - 1]?.name)
@@ -30,7 +41,9 @@ export function matchArguments(
     if (arg.value.kind !== "default") given.set(parameter, arg);
   }
   return parameters.map((parameter) => {
-    if (given.has(parameter) || parameter.value) return [parameter, given.get(parameter)];
+    const { value = parameter.value, output } = given.get(parameter) ?? {};
+    const into = output && value?.kind === "variable" ? value.name : undefined;
+    if (value) return { name: parameter.name, type: parameter.type, value, into };
     throw new TsqlError(
       201,
       `Procedure or function '${name}' expects parameter '${parameter.name}', which was not supplied.`,

@@ -76,10 +76,13 @@ export function toTsqlError(thrown: unknown): TsqlError | undefined {
   let reach: Reach = ENDS_SCOPE.includes(number) ? "scope" : "statement";
   if (ENDS_TRANSACTION.includes(number) || number === GENERAL_ERROR || OF_A_TRIGGER.test(where))
     reach = "transaction";
-  const text =
-    !isOurs && detail && sqlstate.startsWith("23") && sqlstate !== "23502"
-      ? `${message}. ${detail}`
-      : message;
+  let text = detail && sqlstate.startsWith("23") && sqlstate !== "23502" ? `${message}. ${detail}` : message;
+  // PostgreSQL calls a procedure a function, and speaks of overloads, which T-SQL lacks.
+  if (sqlstate === "42723")
+    text = text.replace(
+      /^function "(.*)" already exists .*/s,
+      "There is already an object named '$1' in the database.",
+    );
   return Object.assign(new TsqlError(number, text, reach), {
     hint: isOurs ? undefined : hint,
     severity: number === 1205 ? 13 : number === 2627 ? 14 : 16,

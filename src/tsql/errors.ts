@@ -26,6 +26,11 @@ export class TsqlError extends Error {
   ) {
     super(message);
   }
+
+  /** A copy, since a refusal belongs to a parsed statement that other sessions share. */
+  reaching(reach: Reach): TsqlError {
+    return Object.assign(new TsqlError(this.number, this.message), this, { reach });
+  }
 }
 
 /** What SQL Server would run, and Soda cannot run with the same meaning. */

@@ -21,7 +21,7 @@ export const type = (name: TypeName, size = 0, scale = 0): Type => ({ name, size
 export const NULL = type("null");
 export const UNKNOWN = type("unknown");
 export const BIT = type("bit", 1);
-export const TINYINT = type("tinyint", 3);
+const TINYINT = type("tinyint", 3);
 export const SMALLINT = type("smallint", 5);
 export const INT = type("int", 10);
 export const BIGINT = type("bigint", 19);

@@ -33,6 +33,8 @@ test.each([
   ["CREATE ENDPOINT e AS TCP (LISTENER_PORT = 4037) FOR SERVICE_BROKER", "skipped", "soda serve --port 4037"],
   ["CREATE CERTIFICATE c WITH SUBJECT = 's'", "skipped", "soda certificate"],
   ["SET ANSI_NULLS OFF", "unsupported", "default"],
+  ["SELECT 1 WHERE 1 = $(Wanted)", "unsupported", "sqlcmd"],
+  ["SELECT 1::text", "unsupported", "psql"],
   ["EXEC msdb.dbo.sp_purge_jobhistory", "unsupported", "PostgreSQL"],
   ["CREATE TABLE t (m nvarchar(99) DEFAULT ERROR_MESSAGE())", "unsupported", "INSERT"],
   ["DENY SELECT ON t TO u", "unsupported", "revoke"],

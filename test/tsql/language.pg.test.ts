@@ -104,6 +104,39 @@ describe("variables and control", () => {
     expect(rows).toEqual(["321|2"]);
   });
 
+  test("a cursor reads variables at DECLARE and tables at each OPEN, compiled or not", async () => {
+    const { run, attempt } = await open();
+    const body = `
+      DECLARE @t TABLE (n int) DECLARE @v int, @least int = 2, @all varchar(20) = ''
+      IF @up = 1 DECLARE c CURSOR LOCAL FOR SELECT n FROM @t WHERE n >= @least ORDER BY n
+      ELSE DECLARE c CURSOR LOCAL FOR SELECT n FROM @t WHERE n >= @least ORDER BY n DESC
+      SET @least = 0
+      INSERT @t VALUES (1), (2), (3)
+      OPEN c FETCH c INTO @v SET @all = CONCAT(@all, @v) CLOSE c
+      DELETE @t WHERE n = @v
+      OPEN c FETCH c INTO @v SET @all = CONCAT(@all, @v) CLOSE c DEALLOCATE c`;
+    const create = `CREATE FUNCTION dbo.Walked(@up bit) RETURNS varchar(20) AS BEGIN ${body} RETURN @all END\nGO\n`;
+    expect(
+      await run(`${create} DECLARE @up bit = 1 ${body} SELECT @all, dbo.Walked(1), dbo.Walked(0)`),
+    ).toEqual(["23|23|32"]);
+    expect((await attempt(create)).errors).toMatchObject([
+      { number: 2714, message: "There is already an object named 'walked' in the database." },
+    ]);
+  });
+
+  test("EXCEPT and INTERSECT match NULLs and ignore case, with no pairwise comparison", async () => {
+    const { run } = await open();
+    const sides = (operator: string) => `
+      SELECT * FROM (VALUES ('a', 1), ('A', 1), ('b', NULL), ('c', NULL), ('c', NULL)) l (s, n)
+      ${operator} SELECT * FROM (VALUES ('A ', 1), ('B', NULL), ('c', 3)) r (s, n)`;
+    const rows = await run(`${sides("EXCEPT")}
+      SELECT LOWER(s), n FROM (${sides("INTERSECT")}) t ORDER BY 1
+      DECLARE @list varchar(max) = REPLICATE(CAST(',' AS varchar(max)), 29999)
+      SELECT ROW_NUMBER() OVER (ORDER BY value) AS n INTO #many FROM STRING_SPLIT(@list, ',')
+      SELECT n FROM #many EXCEPT SELECT n + 1 FROM #many`);
+    expect(rows).toEqual(["c|NULL", "a|1", "b|NULL", "1"]);
+  });
+
   test("procedures, functions, dynamic SQL and #tables", async () => {
     const { attempt } = await open();
     const { rows, numbers } = await attempt(`

@@ -19,7 +19,7 @@ export async function readScripts(paths: readonly string[]): Promise<Script[]> {
       for (const file of await filesAt(path)) scripts.push({ file, text: decodeScript(await bytesOf(file)) });
     } catch (cause) {
       throw new SodaError("invalid_argument", `cannot read ${fileName(path)}: ${describeError(cause)}`, {
-        hint: "Check the path, and the file's permissions.",
+        hint: "Check the path, and the file's permissions. To run T-SQL itself, pipe it to: soda sql -",
       });
     }
   }

@@ -3,17 +3,18 @@ import { GENERAL_ERROR } from "../error-numbers.js";
 import { invalid, TsqlError, unsupported } from "../errors.js";
 import { isSystemProcedure } from "../run/system-procedures.js";
 import { type Bare, flatten, type Of, type Statement } from "../syntax/statement-tree.js";
-import { type Expression, spellName } from "../syntax/tree.js";
+import { spellName } from "../syntax/tree.js";
 import { initializers, operands, RETURN_VALUE } from "../translate/control.js";
 import { convert } from "../translate/convert.js";
 import { declarationsOf, withVariables } from "../translate/declarations.js";
 import { IDENTITIES, SESSION_VALUES, scalarAs } from "../translate/expression.js";
 import { type Plan, type Planned, plan } from "../translate/plan.js";
-import { type Column, type Declarations, type Relation, Scope } from "../translate/scope.js";
+import { type Declarations, type Relation, Scope } from "../translate/scope.js";
 import { findRelation } from "../translate/sources.js";
 import { fillPlaceholders, literal, raise, typed } from "../translate/sql.js";
 import { qualified } from "../translate/tables.js";
 import { INT, postgresType, type Type } from "../types.js";
+import { HeldCursor } from "./cursor.js";
 import { applyRow, type HeldTable, settleRows } from "./table-variable.js";
 import { callMark, tryCatch, type Unit } from "./unit.js";
 
@@ -32,7 +33,7 @@ const DEFINITIONS = [
 /** Writes the statements of one routine as PL/pgSQL. */
 export class Compiler {
   readonly #label: string;
-  readonly #cursors = new Map<string, readonly Column[]>();
+  readonly #cursors = new Map<string, HeldCursor>();
   #mayContinue = false;
 
   constructor(
@@ -249,25 +250,13 @@ export class Compiler {
   }
 
   #cursor(node: Of<"cursor" | "cursorAction" | "fetch">): string {
-    const cursor = this.unit.variable(`${this.#label} cursor ${node.name}`, "refcursor");
-    if (node.kind === "cursor") {
-      // Opened here, since T-SQL reads its variables at DECLARE.
-      const { sql = "", columns } = plan(
-        { kind: "query", with: node.with, query: node.query },
-        this.#scope(),
-      );
-      this.#cursors.set(node.name, columns);
-      return `${cursor} := null; open ${cursor} scroll for ${this.#fill(sql)};`;
-    }
-    if (node.kind === "cursorAction")
-      return { OPEN: `move absolute 0 in ${cursor};`, CLOSE: "", DEALLOCATE: `close ${cursor};` }[
-        node.action
-      ];
-    const columns = this.#cursors.get(node.name);
-    if (!columns) throw invalid(16916, `A cursor with the name '${node.name}' does not exist.`);
+    if (node.kind === "cursor") return this.#declareCursor(node);
+    const cursor = this.#cursors.get(node.name);
+    if (!cursor) throw invalid(16916, `A cursor with the name '${node.name}' does not exist.`);
+    if (node.kind === "cursorAction") return cursor.act(node.action);
     const row = this.unit.variable("row", "record");
     const steps = node.into.map((name, i) => {
-      const column = columns[i];
+      const column = cursor.columns[i];
       if (!column)
         throw invalid(
           16924,
@@ -277,7 +266,22 @@ export class Compiler {
     });
     const offset = node.offset ? this.#fill(scalarAs(node.offset, INT, this.#scope())) : "";
     const status = this.unit.session("@@fetch_status");
-    return `fetch ${node.direction} ${offset} from ${cursor} into ${row}; ${status} := case when found then 0 else -1 end; if found then ${steps.join(" ")} end if;`;
+    return `${cursor.requireOpen()} fetch ${node.direction} ${offset} from ${cursor.portal} into ${row}; ${status} := case when found then 0 else -1 end; if found then ${steps.join(" ")} end if;`;
+  }
+
+  #declareCursor({ name, with: common, query }: Of<"cursor">): string {
+    const cursor = this.#cursors.get(name) ?? new HeldCursor(this.unit, `${this.#label} cursor ${name}`);
+    this.#cursors.set(name, cursor);
+    const { before, sql = "", columns } = plan({ kind: "query", with: common, query }, this.#scope());
+    const copies = new Set<string>();
+    const filled = fillPlaceholders(sql, (variable) => {
+      const type = this.declarations.variables.get(variable) ?? SESSION_VALUES.get(variable);
+      if (!type) return this.variable(variable);
+      const copy = cursor.copyOf(variable, postgresType(type));
+      copies.add(`${copy} := ${this.variable(variable)};`);
+      return copy;
+    });
+    return [...copies, cursor.declare(before, filled, columns)].join(" ");
   }
 
   /** PL/pgSQL cannot reach the interpreter, so the procedure is compiled in, and again whenever it is altered. */
@@ -289,20 +293,18 @@ export class Compiler {
     const { parameters, body } = readRoutine(source, "procedure");
     const declarations = declarationsOf(body, parameters);
     const callee = new Compiler(this.unit, qualified(name, this.unit), declarations);
-    const pairs = matchArguments(name.name, parameters, args);
+    const bound = matchArguments(name.name, parameters, args);
     const reset = [...declarations.variables.keys()].map(
       (variable) => `${callee.variable(variable)} := null;`,
     );
-    const inputs = pairs.map(
-      ([{ name, type, value }, arg]) =>
-        `${callee.variable(name)} := ${this.#fill(scalarAs(arg?.value ?? (value as Expression), type, this.#scope()))};`,
+    const inputs = bound.map(
+      ({ name, type, value }) =>
+        `${callee.variable(name)} := ${this.#fill(scalarAs(value, type, this.#scope()))};`,
     );
     const assign = (variable: string, sql: string, type: Type) =>
       `${this.variable(variable)} := ${convert(typed(sql, type), this.#scope().variableType(variable)).sql};`;
-    const outputs = pairs.flatMap(([{ name, type }, arg]) =>
-      arg?.output && arg.value.kind === "variable"
-        ? [assign(arg.value.name, callee.variable(name), type)]
-        : [],
+    const outputs = bound.flatMap(({ name, type, into }) =>
+      into ? [assign(into, callee.variable(name), type)] : [],
     );
     if (status) outputs.push(assign(status, callee.#result(), INT));
     return [mark, ...reset, `${callee.#result()} := 0;`, ...inputs, callee.routine(body), ...outputs].join(

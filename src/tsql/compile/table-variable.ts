@@ -1,4 +1,4 @@
-import type { TableDefinition } from "../syntax/tree.js";
+import { primaryKeyOf, type TableDefinition } from "../syntax/tree.js";
 import { comparable } from "../translate/operators.js";
 import type { Sink } from "../translate/plan.js";
 import { type Relation, readColumn, requireColumn } from "../translate/scope.js";
@@ -37,7 +37,7 @@ export function settleRows({ relation, definition, rows }: HeldTable): string {
   );
   const required = [
     ...definition.columns.filter(({ nullable }) => !nullable).map(({ name }) => name),
-    ...keys.flatMap(({ kind, columns }) => (kind === "primary" ? columns : [])),
+    ...primaryKeyOf(definition),
   ];
   const refuse = (number: number, message: string, tail: string) =>
     `perform ${raise(number, message)} from ${relation.sql} held ${tail};`;

@@ -5,7 +5,7 @@ import { TsqlError, UNSUPPORTED } from "../errors.js";
 import { parseBatch, parseWith } from "../syntax/batches.js";
 import { parameters as parameterList } from "../syntax/routines.js";
 import { type Argument, flatten, type Of, type Parameter, type Statement } from "../syntax/statement-tree.js";
-import { type Expression, type Name, spellName } from "../syntax/tree.js";
+import { type Name, spellName } from "../syntax/tree.js";
 import { declarationsOf } from "../translate/declarations.js";
 import type { Declarations } from "../translate/scope.js";
 import { INT, TEXT } from "../types.js";
@@ -123,8 +123,8 @@ async function call(
       "transaction",
     );
   const { connection } = machine;
-  const pairs = matchArguments(name?.name ?? "sp_executesql", parameters, args);
-  const wanted = pairs.map(([{ type, value }, arg]) => [arg?.value ?? (value as Expression), type] as const);
+  const bound = matchArguments(name?.name ?? "sp_executesql", parameters, args);
+  const wanted = bound.map(({ value, type }) => [value, type] as const);
   // The same call may reach procedures with other types, so its translation is not kept.
   const values = await machine.evaluate({}, wanted, caller);
   const frame = new Frame(declarations, caller, name);
@@ -137,19 +137,14 @@ async function call(
   } catch (error) {
     // To its caller, a scope that could not be compiled is a statement that failed.
     if (!(error instanceof TsqlError) || error.reach !== "scope" || error.number === UNSUPPORTED) throw error;
-    throw Object.assign(new TsqlError(error.number, error.message), {
-      line: error.line,
-      procedure: error.procedure,
-      hint: error.hint,
-    });
+    throw error.reaching("statement");
   } finally {
     Object.assign(machine, { options, database, identityInsert });
     Object.assign(connection, { isolation, lockTimeoutMs });
     await dropTemporaries(frame, machine);
   }
-  for (const [{ name, type }, arg] of pairs)
-    if (arg?.output && arg.value.kind === "variable")
-      await machine.assign(arg.value.name, frame.values.get(name) ?? null, type, caller);
+  for (const { name, type, into } of bound)
+    if (into) await machine.assign(into, frame.values.get(name) ?? null, type, caller);
   return frame.status;
 }
 

@@ -48,8 +48,7 @@ async function runStatement(node: Statement, machine: Machine, frame: Frame): Pr
     const aborts = options.XACT_ABORT && (raised.reach !== "nothing" || machine.tries > 0);
     const isGrave = raised.number === UNSUPPORTED || aborts;
     const reach: Reach = isGrave ? "transaction" : raised.reach;
-    // A copy, since a refusal belongs to a parsed statement that other sessions share.
-    const error = Object.assign(new TsqlError(raised.number, raised.message), raised, { reach });
+    const error = raised.reaching(reach);
     if (error.line === undefined) Object.assign(error, { line: node.line, procedure: frame.procedure?.name });
     if (raised.reach === "scope") uncompiledIn.set(error, frame);
     frame.worstSeverity = Math.max(frame.worstSeverity, error.severity);
@@ -166,9 +165,7 @@ async function execute(node: Bare & { line?: number }, machine: Machine, frame: 
 async function calling(machine: Machine, call: () => Promise<unknown>): Promise<void> {
   await balanced(machine, call).catch((error) => {
     const isSyntax = error instanceof TsqlError && error.reach === "scope" && !escaping.has(error);
-    throw isSyntax
-      ? Object.assign(new TsqlError(error.number, error.message), error, { reach: "statement" })
-      : error;
+    throw isSyntax ? error.reaching("statement") : error;
   });
 }
 
@@ -201,7 +198,7 @@ async function raise(node: Of<"raiserror" | "throw">, machine: Machine, frame: F
         "To rethrow an error, a THROW statement must be used inside a CATCH block.",
         "scope",
       );
-    throw Object.assign(new TsqlError(error.number, error.message), error, { reach: "batch" });
+    throw error.reaching("batch");
   }
   const [first, second, state] = await machine.operands(node, frame);
   if (node.kind === "throw") {

@@ -74,9 +74,7 @@ async function runPlan(node: Planned, machine: Machine, frame: Frame): Promise<n
     return deliver(planned, result, machine, frame).catch((thrown) => {
       // The rows have changed or the messages are taken, and only a rollback can undo that now.
       const error = mayFailLate && toTsqlError(thrown);
-      throw error
-        ? Object.assign(new TsqlError(error.number, error.message), error, { reach: "transaction" })
-        : thrown;
+      throw error ? error.reaching("transaction") : thrown;
     });
   };
   const count = await (mayFailLate ? connection.atomically(perform) : perform());

@@ -2,8 +2,7 @@ import { matchArguments } from "../arguments.js";
 import { TsqlError, unsupported } from "../errors.js";
 import { parseWith } from "../syntax/batches.js";
 import { parameters } from "../syntax/routines.js";
-import type { Argument, Of, Parameter } from "../syntax/statement-tree.js";
-import type { Expression } from "../syntax/tree.js";
+import type { Of, Parameter } from "../syntax/statement-tree.js";
 import { literal } from "../translate/sql.js";
 import type { Frame } from "./frame.js";
 import type { Machine } from "./machine.js";
@@ -59,9 +58,7 @@ export async function applicationLock(
   frame: Frame,
 ): Promise<number> {
   const { connection, unlocks } = machine;
-  const wanted = matchArguments(name, declared, node.args as Argument[]).map(
-    ([{ type, value }, arg]) => [arg?.value ?? (value as Expression), type] as const,
-  );
+  const wanted = matchArguments(name, declared, node.args).map(({ value, type }) => [value, type] as const);
   const values = await machine.evaluate(node.args, wanted, frame);
   const take = declared.length === 5;
   const [resource, mode, owner, timeout] = take ? values : [values[0], "exclusive", values[1]];

@@ -7,7 +7,7 @@ import type { Row } from "./connection.js";
 const MAX_ROWS = 1_000_000;
 
 function keyPart(value: Row[number] | undefined, type: Type | undefined) {
-  if (type && isString(type)) return value?.trimEnd().toLowerCase();
+  if (type && isString(type)) return value?.replace(/(?<! ) +$/, "").toLowerCase();
   return type && isBinary(type) ? value?.replace(/(00)+$/, "") : value;
 }
 

@@ -29,6 +29,12 @@ const STATEMENT_PHRASES = [
   "DISABLE TRIGGER",
 ];
 
+/** Symbols that give away another dialect. */
+const FOREIGN = new Map([
+  ["::", "This is T-SQL: write CAST(value AS type). PostgreSQL's own SQL goes to psql."],
+  ["$", "If that is a sqlcmd variable, fill in its value first."],
+]);
+
 /** A place in a batch's tokens, and the steps that every rule of the grammar takes. */
 export class Parser {
   at = 0;
@@ -82,10 +88,10 @@ export class Parser {
   }
 
   error(expected?: string): TsqlError {
-    const { kind, text, line } = this.token;
+    const { kind, text, key, line } = this.token;
     const near = kind === "end" ? "the end of the batch" : `'${text.slice(0, 60)}'`;
     const error = invalid(102, `Incorrect syntax near ${near}.${expected ? ` Expected ${expected}.` : ""}`);
-    return Object.assign(error, { line, severity: 15 });
+    return Object.assign(error, { line, severity: 15, hint: FOREIGN.get(key) });
   }
 
   nested<T>(rule: () => T): T {

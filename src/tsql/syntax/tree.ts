@@ -143,6 +143,10 @@ export interface TableDefinition {
   constraints: Constraint[];
 }
 
+export function primaryKeyOf({ constraints }: TableDefinition): string[] {
+  return constraints.flatMap((constraint) => (constraint.kind === "primary" ? constraint.columns : []));
+}
+
 /** Calls `visit` on every node under `root`, and replaces those for which it returns another. */
 export function rewrite<Node>(root: Node, visit: (node: Expression) => Expression | undefined): Node {
   if (typeof root !== "object" || root === null) return root;

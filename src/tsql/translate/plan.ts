@@ -1,4 +1,3 @@
-import { invalid } from "../errors.js";
 import type { Conversation, Data, Definition, Of } from "../syntax/statement-tree.js";
 import { contains, type Expression, type Item, type Query, rewrite, type Select } from "../syntax/tree.js";
 import type { Type } from "../types.js";
@@ -6,11 +5,11 @@ import { applyWith } from "./common-tables.js";
 import { conversation } from "./conversations.js";
 import { convert } from "./convert.js";
 import { definition, selectInto } from "./definitions.js";
-import { AGGREGATES } from "./functions/aggregates.js";
+import { isAggregate } from "./functions/aggregates.js";
 import { insert } from "./insert.js";
 import { merge } from "./merge.js";
 import { modify } from "./modify.js";
-import { translateQuery } from "./query.js";
+import { mixedAssignment, translateQuery } from "./query.js";
 import type { Column, Scope } from "./scope.js";
 
 /** Where a statement's rows go. */
@@ -85,10 +84,7 @@ function assignments(query: Query, select: Select, scope: Scope): Plan {
   const steps = select.items.map((item): Of<"set"> => {
     if ("value" in item && item.variable && !query.serialize)
       return { kind: "set", variable: item.variable, value: item.value };
-    throw invalid(
-      141,
-      "A SELECT statement that assigns a value to a variable must not be combined with data-retrieval operations.",
-    );
+    throw mixedAssignment();
   });
   const names = steps.map(({ variable }) => variable);
   const types = names.map((name) => scope.variableType(name));
@@ -107,7 +103,7 @@ function assignments(query: Query, select: Select, scope: Scope): Plan {
   const needsRow = (node: Expression) =>
     ["column", "subquery", "method"].includes(node.kind) ||
     (node.kind === "variable" && node.name.startsWith("@@")) ||
-    (node.kind === "call" && (node.over !== undefined || AGGREGATES.includes(node.name.name.toLowerCase())));
+    isAggregate(node);
   const hoist = (node: Expression): Expression | undefined => {
     if (node.kind === "exists" || node.kind === "quantified") return node;
     // The first argument of DATEADD and its like only looks like a column.

@@ -10,7 +10,7 @@ import {
 } from "../syntax/tree.js";
 import { BIGINT, UNKNOWN } from "../types.js";
 import { condition, scalar, scalarAs } from "./expression.js";
-import { AGGREGATES } from "./functions/aggregates.js";
+import { isAggregate } from "./functions/aggregates.js";
 import { comparable, isFolded, representative, sortable, unify } from "./operators.js";
 import {
   type Binding,
@@ -87,14 +87,16 @@ export function orderTerm(value: Typed, descending: boolean): string {
   return `${key} ${descending ? "desc nulls last" : "nulls first"}`;
 }
 
+export const mixedAssignment = () =>
+  invalid(
+    141,
+    "A SELECT statement that assigns a value to a variable must not be combined with data-retrieval operations.",
+  );
+
 export function project(items: readonly Item[], scope: Scope): Projected[] {
   return items.flatMap((item) => {
     if ("value" in item) {
-      if (item.variable)
-        throw invalid(
-          141,
-          "A SELECT statement that assigns a value to a variable must not be combined with data-retrieval operations.",
-        );
+      if (item.variable) throw mixedAssignment();
       const value = scalar(item.value, scope);
       const name = item.alias ?? (item.value.kind === "column" ? (item.value.parts.at(-1) as string) : "");
       return [{ name, value: value.type.name === "null" ? typed("null::int", value.type) : value }];
@@ -147,8 +149,6 @@ function select(node: Select, query: Query, outer: Scope, finish?: Finish): Rows
   let order = orderClause(query, plain, (term) => scalar(term, scope));
   const grouping = groups.length > 0 ? ` group by ${groups.map(comparable).join(", ")}` : "";
   let locking = from ? lockingClause(from, scope) : "";
-  const isAggregate = (term: Expression) =>
-    term.kind === "call" && (term.over !== undefined || AGGREGATES.includes(term.name.name.toLowerCase()));
   const aggregates = grouping || having || contains(node.items, isAggregate);
   const only = node.from?.kind === "join" ? undefined : scope.bindings[0];
   if (!order && only && !aggregates && (query.showsOrder || query.serialize || node.top))
@@ -246,13 +246,10 @@ function ordered(rows: Rows, query: Query, scope: Scope): Rows {
   return tail ? { ...rows, sql: `select * from (${rows.sql}) ${alias}${tail}` } : rows;
 }
 
-function distinct(rows: Rows, scope: Scope, filter?: (keys: string[]) => string): Rows {
+function distinct(rows: Rows, scope: Scope): Rows {
   const alias = scope.newAlias();
   const keys = rows.columns.map((column) => comparable(readColumn(alias, column)));
-  return {
-    ...rows,
-    sql: `select distinct on (${keys.join(", ")}) * from (${rows.sql}) ${alias}${filter?.(keys) ?? ""}`,
-  };
+  return { ...rows, sql: `select distinct on (${keys.join(", ")}) * from (${rows.sql}) ${alias}` };
 }
 
 function combined(body: QueryBody, scope: Scope, finish?: Finish): Rows {
@@ -287,13 +284,16 @@ function combined(body: QueryBody, scope: Scope, finish?: Finish): Rows {
     const all = { sql: sqls.join(" union all "), columns };
     return body.operator === "UNION" ? distinct(all, scope) : all;
   }
+  // One sort of both sides. PostgreSQL can join on "is not distinct from" only by trying every pair.
   const alias = scope.newAlias();
-  return distinct({ sql: sqls[0] as string, columns }, scope, (keys) => {
-    const same = columns.map(
-      (column, i) => `${comparable(readColumn(alias, column))} is not distinct from ${keys[i]}`,
-    );
-    return ` where ${body.operator === "EXCEPT" ? "not " : ""}exists (select from (${sqls[1]}) ${alias} where ${same.join(" and ")})`;
-  });
+  const keys = columns.map((column) => comparable(readColumn(alias, column))).join(", ");
+  const sides = sqls
+    .map((sql, i) => `select *, ${i > 0} as is_right from (${sql}) ${alias}`)
+    .join(" union all ");
+  const marked = `select *, bool_or(is_right) over (partition by ${keys}) as in_right from (${sides}) ${alias}`;
+  const test = `not is_right and ${body.operator === "EXCEPT" ? "not " : ""}in_right`;
+  const sql = `select ${columns.map(({ sql }) => sql).join(", ")} from (${marked}) ${alias} where ${test}`;
+  return distinct({ sql, columns }, scope);
 }
 
 /** DEFAULT, in the VALUES of an INSERT. */

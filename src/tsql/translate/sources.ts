@@ -1,5 +1,12 @@
 import { invalid, unsupported } from "../errors.js";
-import { type Name, type Source, spellName, type TableDefinition, type TableSource } from "../syntax/tree.js";
+import {
+  type Name,
+  primaryKeyOf,
+  type Source,
+  spellName,
+  type TableDefinition,
+  type TableSource,
+} from "../syntax/tree.js";
 import { BYTES, postgresType, TEXT } from "../types.js";
 import { condition, scalarAs } from "./expression.js";
 import { asRelation, translateQuery } from "./query.js";
@@ -48,9 +55,7 @@ export function findRelation(name: Name, scope: Scope, hadSchema = false): Relat
 
 /** Its rows outlive a rollback, so the interpreter holds them, and passes them as JSON. */
 function tableVariable(name: string, definition: TableDefinition): Relation {
-  const key = definition.constraints.flatMap((constraint) =>
-    constraint.kind === "primary" ? constraint.columns : [],
-  );
+  const key = primaryKeyOf(definition);
   const columns = definition.columns.map(({ name, type, identity }, i) => ({
     name,
     type,

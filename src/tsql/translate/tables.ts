@@ -1,6 +1,13 @@
 import { createHash } from "node:crypto";
 import { invalid, unsupported } from "../errors.js";
-import type { ColumnDefinition, Constraint, Expression, Name, TableDefinition } from "../syntax/tree.js";
+import {
+  type ColumnDefinition,
+  type Constraint,
+  type Expression,
+  type Name,
+  primaryKeyOf,
+  type TableDefinition,
+} from "../syntax/tree.js";
 import {
   isBinary,
   isInteger,
@@ -34,13 +41,13 @@ export function indexName(table: Name, name: string, scope: Scope): string {
   );
 }
 
-export function relationOf(sql: string, { columns, constraints }: TableDefinition): Relation {
-  const key = constraints.flatMap((constraint) => (constraint.kind === "primary" ? constraint.columns : []));
+export function relationOf(sql: string, table: TableDefinition): Relation {
+  const key = primaryKeyOf(table);
   const column = ({ name, type, identity }: ColumnDefinition): Column => ({
     ...{ name, type, sql: identifier(name) },
     ...{ identity: identity !== undefined, isKey: key.some((part) => sameName(part, name)) },
   });
-  return { sql, columns: columns.map(column), isTable: true };
+  return { sql, columns: table.columns.map(column), isTable: true };
 }
 
 /** PostgreSQL cannot tell nvarchar from varchar, and has lost the name's capitals, so the comment keeps both. */

@@ -1,5 +1,5 @@
 import { invalid, unsupported } from "../../errors.js";
-import type { Call } from "../../syntax/tree.js";
+import type { Call, Expression } from "../../syntax/tree.js";
 import {
   BIGINT,
   FLOAT,
@@ -21,9 +21,13 @@ import type { Scope } from "../scope.js";
 import { repeatable, type Typed, typed } from "../sql.js";
 import { requireArity } from "./call.js";
 
-export const AGGREGATES = ["count", "count_big", "sum", "avg", "min", "max", "string_agg"];
+const AGGREGATES = ["count", "count_big", "sum", "avg", "min", "max", "string_agg"];
 const RANKS = ["row_number", "rank", "dense_rank", "ntile"];
 const NEIGHBOURS = ["lag", "lead", "first_value", "last_value"];
+
+/** Whether a term reads more rows than one: an aggregate, or a window function. */
+export const isAggregate = (term: Expression) =>
+  term.kind === "call" && (term.over !== undefined || AGGREGATES.includes(term.name.name.toLowerCase()));
 
 /** Undefined if `name` is neither an aggregate nor a window function. */
 export function aggregate(name: string, node: Call, scope: Scope): Typed | undefined {

@@ -51,7 +51,7 @@ const end = (name: string): BuiltIn => [
   ([text, count]) => typed(`${name}(${str(text)}, ${length(count)})`, like(text)),
 ];
 
-export function constantText(node: Expression | undefined, what: string): string {
+function constantText(node: Expression | undefined, what: string): string {
   if (node?.kind === "string" || node?.kind === "nstring") return node.text;
   throw unsupported(`${what} that is not a constant`, "Write it as a string.");
 }
