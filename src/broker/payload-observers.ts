@@ -19,6 +19,10 @@ export class PayloadObservers {
   ) {}
 
   add(claim: string, since: number, callback: (patch: Patch) => unknown): PayloadObserver {
+    if (typeof callback !== "function")
+      throw new SodaError("invalid_argument", "observe() takes a function after the ticket", {
+        hint: "Call observe(ticket, callback), or observe(ticket, callback, { since }).",
+      });
     if (!Number.isInteger(since) || since < 0 || since >= 2 ** 31)
       throw new SodaError("invalid_argument", `since is ${since}`, { hint: "Pass a version." });
     if (!this.#isListening) {

@@ -3,6 +3,7 @@ import { contract } from "./contract.js";
 import type { Duration } from "./duration.js";
 import type { EntryProcessor, ValueSchema } from "./maps.js";
 import { checkName, messageType } from "./message-type.js";
+import { checkOptionNames, type OptionNames } from "./options.js";
 import { service } from "./service.js";
 import type { Settings } from "./settings.js";
 
@@ -36,6 +37,17 @@ export const PROCESS = Symbol.for("pg-soda.process");
 type Definition<Value, Input, Argument, Result> = Processing<Value, Input, Argument, Result> &
   Pick<Settings, "queue" | "maxReaders" | "deadline">;
 
+const OPTIONS: OptionNames<Definition<unknown, unknown, unknown, unknown>> = {
+  map: true,
+  schema: true,
+  argument: true,
+  run: true,
+  reduce: true,
+  queue: true,
+  maxReaders: true,
+  deadline: true,
+};
+
 /** Code that runs on a host, beside a map's store. It is a service of its name, and is deployed and started like one. */
 export function entryProcessor<Value = unknown, Input = Value, Argument = undefined, Result = unknown>(
   name: string,
@@ -50,6 +62,7 @@ export function entryProcessor(
   definition: Definition<unknown, unknown, unknown, unknown>,
 ): EntryProcessor {
   checkName("entry processor", name);
+  checkOptionNames(`entry processor "${name}"`, definition, OPTIONS);
   const { map, schema: _schema, argument: _argument, run, reduce, ...settings } = definition ?? {};
   checkName("map", map);
   if (typeof run !== "function" || typeof (reduce ?? run) !== "function")

@@ -116,7 +116,11 @@ const OPTIONS: OptionNames<Options> = {
 function check(name: string, options: Options): void {
   checkName("map", name);
   checkCall(`map "${name}"`, options, OPTIONS);
-  const { nearCacheMegabytes: megabytes = 0 } = options;
+  const { nearCacheMegabytes: megabytes = 0, placeBy, backups, timeout } = options;
+  if (!("redis" in options) && (placeBy ?? backups ?? timeout) !== undefined)
+    throw new SodaError("invalid_argument", `map "${name}" has options for Redis, and no redis`, {
+      hint: "Pass redis too, or leave out placeBy, backups and timeout.",
+    });
   if (!(Number.isFinite(megabytes) && megabytes >= 0))
     throw new SodaError("invalid_argument", `nearCacheMegabytes is ${megabytes}`, { hint: "Use 0 or more." });
 }

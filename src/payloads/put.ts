@@ -27,6 +27,10 @@ export async function put(to: Queryable, source: BodySource | string, upload: Up
     throw new SodaError("invalid_body", "the text has half of a surrogate pair", {
       hint: "Pass well-formed text, or bytes.",
     });
+  if (!isText && !(source instanceof Uint8Array) && !source?.[Symbol.asyncIterator])
+    throw new SodaError("invalid_body", "a payload is a string, bytes or a stream", {
+      hint: 'For a value, put JSON.stringify(value) with the contentType "application/json".',
+    });
   let { contentType } = upload;
   let chunks = inChunks(isText ? Buffer.from(source) : source);
   // First, so that a stream that fails to open has a listener.

@@ -53,6 +53,9 @@ export async function patch(
 ): Promise<number> {
   if (changes.length === 0 || changes.length > MAX_CHANGES)
     throw badChange(`it has ${changes.length} changes`, `Pass 1 to ${MAX_CHANGES}.`);
+  // As a conflict, it would have its caller try again for ever.
+  if (ifVersion !== undefined && !Number.isInteger(ifVersion))
+    throw badChange("ifVersion is not a whole number", "Pass the version that describe() or patch() gave.");
   const { facts, version } = await open(tx, claim, true);
   if (ifVersion !== undefined && ifVersion !== facts.version) {
     throw new SodaError(

@@ -14,6 +14,8 @@ const AT_ONCE = 4;
 const RETRY_MS = 250;
 /** A batch's results all come at its end, so it is sized to take no longer. */
 const BATCH_MS = 10;
+/** Behind a backlog that wait is nothing, and short batches would spend their time on round trips and commits. */
+const BACKLOG = { batches: 10, longestMs: 100 };
 const LARGEST_BATCH = 250;
 /** While changes keep coming, a group's batches begin this many times their length apart, to leave the writers room. */
 const PACE = 3;
@@ -75,7 +77,9 @@ export class Reruns {
     for (const group of this.#ready) {
       if (this.#batches >= AT_ONCE || this.#closed) return;
       this.#ready.delete(group);
-      let size = Math.min(Math.ceil(BATCH_MS / group.msEach), LARGEST_BATCH);
+      const shareMs = (group.due.size * group.msEach) / BACKLOG.batches;
+      const batchMs = Math.max(BATCH_MS, Math.min(shareMs, BACKLOG.longestMs));
+      let size = Math.min(Math.ceil(batchMs / group.msEach), LARGEST_BATCH);
       const batch: Rerun[] = [];
       for (const rerun of group.due) {
         size = Math.min(size, this.#limits.get(rerun) ?? size);
@@ -85,7 +89,7 @@ export class Reruns {
         this.#running.add(rerun);
         batch.push(rerun);
       }
-      this.#rest(group, Math.min(batch.length * group.msEach, BATCH_MS));
+      this.#rest(group, Math.min(batch.length * group.msEach, batchMs));
       void this.#run(group, batch);
     }
   }

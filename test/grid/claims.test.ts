@@ -69,6 +69,9 @@ test("a patch stores only its own bytes, and a reader in mid-stream keeps its ve
     code: "claim_conflict",
   });
   await expect(claims.patch(ticket, changes[0], { ifversion: 1 })).rejects.toThrow('no option "ifversion"');
+  await expect(claims.patch(ticket, changes[0], { ifVersion: "2" })).rejects.toThrow("not a whole number");
+  await expect(claims.put({ a: 1 })).rejects.toThrow("a string, bytes or a stream");
+  await expect(claims.observe(ticket, { since: 0 })).rejects.toThrow("takes a function");
   await expect(claims.put("x", { keepfor: "9d" })).rejects.toThrow('no option "keepfor"');
   await expect(claims.patch(ticket, changes)).rejects.toThrow("selects nothing");
   expect((await claims.describe(ticket)).version).toBe(2);
@@ -108,7 +111,6 @@ test("bad input is refused with its cause", async () => {
   const { claims } = lab.admin;
   await expect(claims.put(Buffer.from("<a>é</a>", "latin1"), XML)).rejects.toThrow("not UTF-8");
   await expect(claims.put('{"a":1,}', JSON_TYPE)).rejects.toThrow("at byte 7");
-  await expect(claims.put({ a: 1 })).rejects.toThrow("not bytes");
   await expect(claims.put("", { contentType: "xml" })).rejects.toThrow("not a media type");
   await expect(claims.put(createReadStream("test/grid/no-such-file"))).rejects.toMatchObject({
     code: "ENOENT",

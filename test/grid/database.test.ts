@@ -10,6 +10,10 @@ const lab = useLab();
 behavesLikeAMap(lab, () => ({}));
 isKeptByHosts(lab, () => ({}));
 
+test("options for Redis are refused without redis", async () => {
+  await expect(lab.admin.map("placed", { placeBy: ":" })).rejects.toThrow("options for Redis");
+});
+
 test("a handler's writes commit and roll back with it, through ctx.map or the broker's map", async () => {
   const broker = await lab.connect();
   const map = await broker.map(unique("counts"));

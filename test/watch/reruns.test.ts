@@ -1,4 +1,4 @@
-import { onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Reruns } from "../../dist/watch/reruns.js";
 import { Trouble } from "../../dist/watch/trouble.js";
 import { range } from "../support/definitions.js";
@@ -18,4 +18,18 @@ test("a value whose query meets a lock holds up no other of its batch, and runs 
   await eventually(() => [...waiting]).toEqual([7]);
   locked = undefined;
   await eventually(() => [...waiting]).toEqual([]);
+});
+
+test("a backlog goes in large batches, even where a batch of one is slow", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const [reruns, group, sizes] = [new Reruns(new Trouble(() => {})), {}, []];
+  function runAll(batch: unknown[]) {
+    sizes.push(batch.length);
+    return new Promise((resolve) => setTimeout(resolve, 15));
+  }
+  for (const _ of range(1000)) reruns.request({ group, runAll, fail() {} });
+  await vi.runAllTimersAsync();
+  expect(sizes.reduce((a, b) => a + b)).toBe(1000);
+  expect(sizes.length).toBeLessThan(100);
 });
