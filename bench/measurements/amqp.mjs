@@ -1,16 +1,15 @@
 import assert from "node:assert/strict";
-import { fork } from "node:child_process";
 import { once } from "node:events";
 import rhea from "rhea";
+import { startProcess } from "../support/process.mjs";
 import { scaled, seconds } from "../support/tools.mjs";
 
 const UNSETTLED = 1000;
 
 /** Fills a queue with confirmed messages, and then empties it. A short round first warms both sides up. */
 export async function transfers({ location, scale, who, keys, ids }) {
-  const server = fork(new URL("../support/amqp-server.mjs", import.meta.url));
-  server.send({ who, location });
-  const [{ url, address, ...login }] = await once(server, "message");
+  const server = startProcess("amqp-server");
+  const { url, address, ...login } = await server.ask({ who, location });
   const { hostname: host, port } = new URL(url);
   const terminus = { address, durable: 2 };
   let made = 0;
@@ -41,8 +40,7 @@ export async function transfers({ location, scale, who, keys, ids }) {
       ),
     };
   }
-  server.disconnect();
-  await once(server, "exit");
+  await server.stop();
   return figures;
 }
 

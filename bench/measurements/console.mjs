@@ -1,4 +1,5 @@
-import { connect } from "../../dist/index.js";
+import { connect } from "pg-soda";
+import { median } from "../support/statistics.mjs";
 import { scaled } from "../support/tools.mjs";
 
 const ROUNDS = 5;
@@ -51,7 +52,7 @@ export async function calls({ location, scale, messages }) {
       await get(path);
       times.push(performance.now() - started);
     }
-    return times.sort((a, b) => a - b)[rounds >> 1];
+    return median(times);
   };
 
   const {

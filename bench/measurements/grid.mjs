@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { Cluster, Redis } from "ioredis";
+import { connect } from "pg-soda";
 import { tsImport } from "tsx/esm/api";
-import { connect } from "../../dist/index.js";
+import { median } from "../support/statistics.mjs";
 import { createPool, scaled, seconds, settle, slices, together } from "../support/tools.mjs";
 
 const CALLERS = 32;
@@ -57,9 +58,7 @@ export async function compare({ location, scale, store, size }) {
   await broker.close();
   await bare.stop();
   // The first round warms up.
-  return Object.fromEntries(
-    Object.entries(rates).map(([name, [, ...kept]]) => [name, kept.sort((a, b) => a - b)[1]]),
-  );
+  return Object.fromEntries(Object.entries(rates).map(([name, [, ...kept]]) => [name, median(kept)]));
 }
 
 async function barePostgres({ url }) {

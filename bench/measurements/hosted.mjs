@@ -4,7 +4,7 @@ import { connect } from "pg-soda";
 import * as module from "../support/hosted-ledger.mjs";
 import { audit, createLedger, entry, MESSAGES, openAccounts } from "../support/ledger.mjs";
 import { Entry } from "../support/soda.mjs";
-import { count, createPool, scaled, seconds, settle, sleep, together } from "../support/tools.mjs";
+import { count, createPool, isDrained, scaled, seconds, settle, sleep, together } from "../support/tools.mjs";
 
 const CALLERS = 16;
 
@@ -26,7 +26,6 @@ async function open({ location, hosted, shape = "deep" }) {
 export async function drain(args) {
   const { broker, db, ledger } = await open(args);
   const service = args.handler === "on" ? module.on : module.onBatch;
-  const isDrained = async () => (await db.query("select from soda.message limit 1")).rowCount === 0;
   async function workOff(total, cap) {
     const posts = (await ledger.next(total)).map((body) => ({ key: String(body.account), body }));
     await settle(db);
@@ -34,7 +33,7 @@ export async function drain(args) {
       for (let i = 0; i < total; i += 1000) await tx.postMany(service, Entry, posts.slice(i, i + 1000));
     });
     const start = seconds();
-    while (!(await isDrained()) && seconds() - start < cap) await sleep(20);
+    while (!(await isDrained(db)) && seconds() - start < cap) await sleep(20);
     return seconds() - start;
   }
 

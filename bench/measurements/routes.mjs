@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
-import { fork } from "node:child_process";
-import { once } from "node:events";
 import { audit } from "../support/ledger.mjs";
+import { startProcess } from "../support/process.mjs";
 import { openRig } from "../support/rig.mjs";
 import { open } from "../support/soda.mjs";
 import { percentile } from "../support/statistics.mjs";
-import { count, scaled, seconds, settle, slices, until } from "../support/tools.mjs";
+import { count, isDrained, scaled, seconds, settle, slices, until } from "../support/tools.mjs";
 
 const MESSAGES = 100_000;
 const UNSENT =
@@ -18,7 +17,7 @@ export async function transmit(args) {
   await near.broker.start();
   // Not a flush, which would wait for the dead peer too.
   await until("the acknowledgements", async () => !(await near.broker.query(UNSENT)).rows[0].any, 300, 20);
-  if (args.handles) await until("the far side", async () => !(await hasMessages(far.db)), 120, 10);
+  if (args.handles) await until("the far side", () => isDrained(far.db), 120, 10);
   const rate = total / (seconds() - start);
   if (args.handles) await audit(far.db, total);
   else assert.equal(await count(far.db, "soda.message"), total);
@@ -34,7 +33,7 @@ export async function local(args) {
   let started = 0;
   const start = seconds();
   await queue.consume(() => started++);
-  await until("the backlog", async () => started >= total && !(await hasMessages(db)), 120, 4);
+  await until("the backlog", async () => started >= total && (await isDrained(db)), 120, 4);
   const rate = total / (seconds() - start);
   await audit(db, total);
   return { rate };
@@ -57,8 +56,9 @@ async function backlog(args, total = scaled(MESSAGES, args.scale)) {
   const { settings, handles, delayMs, dead } = args;
   const near = await open(args.location, settings);
   const far = await openRig({ ...args, location: args.farLocation });
-  let address = await start("far-host", [], { location: args.farLocation, settings, handles });
-  if (delayMs) address = `http://127.0.0.1:${await start("delay", [new URL(address).port, delayMs])}`;
+  let address = await startProcess("far-host").ask({ location: args.farLocation, settings, handles });
+  if (delayMs)
+    address = `http://127.0.0.1:${await startProcess("delay", [new URL(address).port, delayMs]).answer()}`;
   const route = async (name, to) => {
     const { rows } = await far.db.query("select soda.create_peer($1, '{ledger}') as credential", [name]);
     await near.broker.query("select soda.create_route($1, $1, $2, $3)", [name, to, rows[0].credential]);
@@ -74,14 +74,4 @@ async function backlog(args, total = scaled(MESSAGES, args.scale)) {
   for (const bodies of slices(await far.ledger.next(total), 10_000)) await near.sendMany(bodies);
   await Promise.all([settle(near.broker), settle(far.db)]);
   return { near, far, total };
-}
-
-async function start(name, argv, message) {
-  const child = fork(new URL(`../support/${name}.mjs`, import.meta.url), argv);
-  if (message) child.send(message);
-  return (await once(child, "message"))[0];
-}
-
-async function hasMessages(db) {
-  return (await db.query("select from soda.message limit 1")).rowCount > 0;
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { connect, contract, external, messageType, service } from "../../dist/index.js";
+import { connect, contract, external, messageType, service } from "pg-soda";
 import { count, scaled, seconds, settle, slices, together, until } from "../support/tools.mjs";
 
 const Event = messageType("Event", "json");

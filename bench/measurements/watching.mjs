@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { fork } from "node:child_process";
-import { once } from "node:events";
 import { connect, service } from "pg-soda";
+import { startProcess } from "../support/process.mjs";
 import { percentile } from "../support/statistics.mjs";
 import { connectClient, scaled, seconds, settle, sleep, together } from "../support/tools.mjs";
 
@@ -23,8 +22,7 @@ async function openCatalog({ location, scale }, products = 100_000) {
 /** In a process of its own, as it would be. Returns how to ask it for its count of queries. */
 async function startWatcher({ location, watcher }, categories) {
   if (!watcher) return undefined;
-  const child = fork(new URL("../support/watcher.mjs", import.meta.url));
-  const ask = async (message) => (await Promise.all([once(child, "message"), child.send(message)]))[0][0];
+  const { ask } = startProcess("watcher");
   await ask({ location, watcher, categories });
   return () => ask({});
 }

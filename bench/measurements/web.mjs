@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
-import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { connect } from "pg-soda";
 import { envelope, wrapped } from "../support/envelope.mjs";
 import { openConnection } from "../support/http-load.mjs";
+import { startProcess } from "../support/process.mjs";
 import { seconds, settle, together } from "../support/tools.mjs";
 
 const ACCOUNTS = 100_000;
@@ -42,9 +41,8 @@ export async function calls({
   const wsdl = await (
     await fetch(`${await broker.listen({ port: 0 })}/bank?wsdl`, { headers: { authorization } })
   ).text();
-  const server = fork(new URL("../support/web-server.mjs", import.meta.url));
-  server.send({ location, wsdl, ...contestant });
-  const [url] = await once(server, "message");
+  const server = startProcess("web-server");
+  const url = await server.ask({ location, wsdl, ...contestant });
 
   const [path, type, write] =
     protocol === "soap"
@@ -68,8 +66,7 @@ export async function calls({
   const rate = counted / (seconds() - start);
   const [{ added }] = (await broker.query("select sum(balance - id)::int as added from account")).rows;
   assert.equal(added, method === "deposit" ? made : 0);
-  server.disconnect();
-  await once(server, "exit");
+  await server.stop();
   return { rate };
 }
 

@@ -35,6 +35,8 @@ export async function count(db, from) {
   return (await db.query(`select count(*)::int as n from ${from}`)).rows[0].n;
 }
 
+export const isDrained = async (db) => (await db.query("select from soda.message limit 1")).rowCount === 0;
+
 /** So that no measurement pays for the writes that prepared it. */
 export async function settle(db) {
   await db.query("vacuum analyze");
