@@ -53,7 +53,8 @@ export const cells = [
   },
   {
     ...steps.catalog,
-    feature: "migrate, with nothing to do",
+    feature: "one migrate, with nothing to do",
+    perCall: true,
     prepare: steps.fillCatalog,
     all: (job) => soda(job, ["migrate"]),
     check: ({ results }) => assert.equal(results.outcome, "unchanged"),

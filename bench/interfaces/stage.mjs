@@ -69,7 +69,8 @@ export async function openStage(location) {
   const { rows } = await db.query(
     "select 'soda.' || tablename as name from pg_tables where schemaname = 'soda'",
   );
-  // Not `settle`, whose checkpoint and system tables would take longer than the cells.
+  // Not `settle`, whose checkpoint and system tables would take longer than the cells. Tables that
+  // a run will fill are analysed empty, as autovacuum may leave them.
   const tidy = () => db.query(`vacuum analyze stock, ${rows.map(({ name }) => name)}`);
   return { broker, secret, tidy, url: location.url };
 }

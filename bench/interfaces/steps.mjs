@@ -169,7 +169,8 @@ export const listing = {
 
 /** The work returns the keys that it was shown. */
 export const peeking = {
-  feature: "peek, into a backlog",
+  feature: "one peek, into a backlog",
+  perCall: true,
   size: 1000,
   prepare: fillQueue,
   check: ({ items, results }) => same(results, columns(items.slice(0, 20), "key")[0], "the keys"),

@@ -8,7 +8,8 @@ let client;
 
 /**
  * A file under interfaces/ exports `cells`, and perhaps `open(stage)` for its client and `close(job)` to end a run.
- * A cell has a `feature`, a `size` and perhaps a `unit`, and these functions:
+ * A cell has a `feature`, a `size` and perhaps a `unit`. With `perCall` its time is not divided by the size, which
+ * should make no difference to it. It has these functions:
  *
  *   inputs(size, round)  makes `job.items`, by default mixed messages
  *   prepare(job)         optional, and not timed
@@ -33,7 +34,7 @@ export async function bothSizes({ location, scale, cap, file, feature }) {
     await close?.(job);
     await clearStage(stage);
     const share = job.done.length / job.items.length;
-    runs.push({ micros: (1e6 * elapsed) / (count * share), capped: share < 1 });
+    runs.push({ micros: (1e6 * elapsed) / (cell.perCall ? 1 : count * share), capped: share < 1 });
   }
   const [, small, large] = runs;
   return { small: small.micros, large: large.micros, capped: small.capped || large.capped };
