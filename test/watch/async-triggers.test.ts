@@ -186,6 +186,16 @@ test("a write leaves lastval() alone, and a change that is held past its stateme
   expect((await sent()).map(([key]) => key)).toEqual(["77", "78"]);
 });
 
+test("a change waits for a host where its type has a schema", async () => {
+  const [{ name }, table] = [await sink(), await products(lab)];
+  await lab.rows(`
+    select soda.create_message_type('${name}', json_schema => '{"required": ["missing"]}');
+    select soda.create_async_trigger('${name}', '${table}', '${name}');
+    delete from ${table} where id = 1`);
+  const holds = "select m.hold from soda.message m join soda.queue q on q.id = m.queue_id where q.name = $1";
+  expect(await lab.rows(holds, name)).toEqual([{ hold: "u" }]);
+});
+
 test("TRUNCATE is refused while a trigger sends deletes", async () => {
   const [{ name }, table] = [await sink(), unique("parted")];
   await lab.rows(`

@@ -61,7 +61,13 @@ test("where there is a foreign server, a watched table can be written as soon as
 test("the triggers find nothing on the writer's search path", async () => {
   const [broker, table] = [await lab.connect(), await products(lab)];
   const outdated = await cached(broker, `select stock from ${table} where category = $1`, ["a"]);
+  await lab.admin.deploy([service(table)]);
+  await lab.rows("select soda.create_async_trigger($1, $2, $1)", table, table);
   const decoys = [
+    "current_setting(text, boolean)",
+    "set_config(text, text, boolean)",
+    "length(text)",
+    "rtrim(text, text)",
     "concat(text, text)",
     '"left"(text, int)',
     "cardinality(text[])",
@@ -73,9 +79,11 @@ test("the triggers find nothing on the writer's search path", async () => {
     `create schema decoy; create table decoy.calls (); set search_path = decoy, pg_catalog, public;
     ${decoys.map((name) => `create function ${name} returns boolean language sql as 'insert into decoy.calls default values returning true';`).join("")}
     create operator = (function = same, leftarg = text, rightarg = text); create type text as ();
+    create operator <> (function = same, leftarg = pg_catalog.text, rightarg = pg_catalog.text);
     update ${table} set stock = 1 where id = 3; insert into ${table} select generate_series(10, 40); delete from ${table} where id > 9`,
   );
   expect([await lab.value("select count(*)::int from decoy.calls"), await outdated()]).toEqual([0, false]);
+  expect(await lab.admin.peek(table, { limit: 100 })).toHaveLength(63);
 });
 
 test("changes that arrive by logical replication are seen", async () => {
