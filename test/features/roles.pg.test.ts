@@ -140,6 +140,14 @@ test("PRM-1, PRM-2: a grant on one service and queue opens nothing of another", 
     );
   await lab.rows("select soda.revoke_receive($1, $2)", own.name, role.name);
   expect(await role.rows("select from soda.messages")).toEqual([]);
+  const sender = await connect({ url: role.url });
+  onTestFinished(() => sender.close());
+  for (const call of [
+    () => sender.peek(own.name),
+    () => sender.peek(own.name, { discarded: true }),
+    () => sender.retry({ service: own.name }),
+  ])
+    await expect(call()).rejects.toMatchObject({ code: "permission_denied" });
   await role.rows(`select soda.post('${own.name}', null)`);
   await lab.rows("select soda.revoke_send($1, $2)", own.name, role.name);
   await expect(role.rows("select from soda.messages")).rejects.toMatchObject({ code: "42501" });

@@ -68,8 +68,8 @@ export async function peek(
   const sql = discarded ? DISCARDED : WAITING;
   const { rows } = await inSnapshot(pool, (session) => session.call<Row>(sql, [[queue, limit]], "unnamed"));
   // Only now, because what was discarded outlives its queue.
-  if (rows.length === 0 && !(discarded && (await isDestination(pool, queue))))
-    await requireQueue(pool, queue);
+  if (rows.length === 0)
+    await requireQueue(pool, queue, { mayBeMissing: discarded && (await isDestination(pool, queue)) });
   return rows.map(({ wire, isJson, seconds, ...row }) => ({
     ...row,
     type: shortTypeName(row.type),

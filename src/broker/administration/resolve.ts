@@ -5,6 +5,7 @@ import type { Addressee } from "../../definitions/messaging.js";
 import { nameOf } from "../../definitions/name-of.js";
 import { isUuid } from "../../definitions/uuid.js";
 import { SodaError } from "../../errors.js";
+import { scalar } from "../channel.js";
 import { shortTypeName } from "../received.js";
 import { requireQueue } from "./require-queue.js";
 
@@ -98,7 +99,8 @@ async function select(
   if (rows.length > 0) return rows.map((row) => ({ ...row, type: shortTypeName(row.type) }));
 
   if (queue !== undefined) await requireQueue(pool, queue);
-  if (service !== undefined) await pool.query("select soda.queue_of($1)", [service]);
+  if (service !== undefined)
+    await requireQueue(pool, await scalar(pool.query("select soda.queue_of($1)", [service])));
   if (!named) return [];
   const subject = group === undefined ? `key "${key}" of "${queue ?? service}"` : `group ${group}`;
   const at = messageId === undefined ? "" : ` at message ${messageId}`;
