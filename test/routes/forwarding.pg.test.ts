@@ -22,7 +22,7 @@ test("FWD-1: two parties that are never online together hold a conversation", as
   await near.close();
 
   await far.start([worker]);
-  await eventually(() => far.journal()).toHaveLength(20_001);
+  await eventually(() => far.value("select count(*)::int from journal")).toBe(20_001);
   expect(await far.journal("k1")).toEqual(range(5000).map((n) => n * 4 + 1));
   await far.flush({ forwarded: true });
   await far.close();
