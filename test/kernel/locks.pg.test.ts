@@ -274,3 +274,51 @@ test("another role needs only its grants, whatever its search_path, and cannot t
   expect(await clerk.drain(name)).toHaveLength(2);
   await expect(clerk.rows("delete from soda.message")).rejects.toMatchObject({ code: "42501" });
 });
+
+test("a claim that knows where the last one was keeps every rule of the queue", async () => {
+  const claim = async (reader: Verbs, name: string) => {
+    // With the floor due, it would not take the short cut.
+    await db.rows("update soda.queue_floor set raised_at = now() + '1 hour' where raised_at < now()");
+    const after = await db.value(
+      "select min(queuing_order) - 1 from soda.messages where queue_name = $1",
+      name,
+    );
+    return reader.column(
+      "select convert_from(body, 'UTF8') from soda.claim($1, 9, false, null, $2)",
+      name,
+      after,
+    );
+  };
+  const filled = async (options = {}) => {
+    const name = await db.service(["DEFAULT"], options);
+    for (const [key, body] of ["a1", "b2", "a3", "c4"]) await db.post(name, key, body);
+    return name;
+  };
+
+  const plain = await filled();
+  await db.hold(plain, "2", "parked");
+  expect(await claim(await db.session(), plain)).toEqual(["1", "3"]);
+  expect(await claim(db, plain)).toEqual(["4"]);
+  expect(await claim(db, plain)).toEqual([]);
+
+  const single = await filled({ max_readers: 1 });
+  expect(await claim(await db.session(), single)).toEqual(["1", "3"]);
+  expect(await claim(db, single)).toEqual([]);
+
+  const limited = await filled();
+  await db.call("set_rate_limit", [limited, 1, "1 hour"]);
+  expect([await claim(db, limited), await claim(db, limited)]).toEqual([["1"], []]);
+
+  const guarded = await filled();
+  const role = unique("stranger");
+  await db.rows(`create role ${role} role current_user`);
+  await db.call("grant_send", [guarded, role]);
+  await expect(claim(await db.session(`begin; set role ${role}`), guarded)).rejects.toThrow(
+    "may not receive",
+  );
+  await expect(claim(await db.session("begin isolation level repeatable read"), guarded)).rejects.toThrow(
+    "not safe at isolation level",
+  );
+  await db.call("alter_queue", [guarded], { enabled: false });
+  await expect(claim(db, guarded)).rejects.toThrow("disabled");
+});
