@@ -1,8 +1,8 @@
 -- soda.lock_endpoint for a handle that must exist.
-create or replace function soda.find_endpoint(wanted uuid)
+create or replace function soda.find_endpoint(wanted uuid, locked uuid default null)
 returns soda.endpoint language plpgsql as $$
 declare
-  e soda.endpoint := soda.lock_endpoint(wanted);
+  e soda.endpoint := soda.lock_endpoint(wanted, locked);
 begin
   if wanted is null then
     raise exception 'the conversation handle is null'

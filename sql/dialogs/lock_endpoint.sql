@@ -1,12 +1,12 @@
 -- Locks the endpoint's group and returns the endpoint as it then stands: all null if there is none.
-create or replace function soda.lock_endpoint(wanted uuid)
+-- `locked` is a group that the transaction holds already, as it does the one that it has received from.
+create or replace function soda.lock_endpoint(wanted uuid, locked uuid default null)
 returns soda.endpoint language plpgsql as $$
 declare
   e soda.endpoint;
-  -- What this transaction has received from, it holds.
-  locked uuid := soda.current_group();
   done text;
 begin
+  locked := coalesce(locked, soda.current_group());
   loop
     select * into e from soda.endpoint x where x.handle = wanted;
     -- It may have moved while we waited.

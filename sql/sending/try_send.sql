@@ -4,14 +4,14 @@ create or replace function soda.try_send(handle uuid, message_type text, bodies 
 returns boolean language plpgsql security definer as $$
 #variable_conflict use_variable
 declare
-  e soda.endpoint;
+  locked uuid;
   done text;
 begin
-  select * into e from soda.endpoint x where x.handle = handle;
-  if found and not soda.try_lock_group(e.group_id) then
+  select e.group_id into locked from soda.endpoint e where e.handle = handle;
+  if found and not soda.try_lock_group(locked) then
     return false;
   end if;
-  done := soda.send_from(soda.find_endpoint(handle), message_type, bodies, fingerprint,
+  done := soda.send_from(soda.find_endpoint(handle, locked), message_type, bodies, fingerprint,
     soda.to_headers(properties, cardinality(bodies)));
   return true;
 end $$;
