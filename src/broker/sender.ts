@@ -8,7 +8,7 @@ import type {
   TransactionOption,
 } from "../definitions/messaging.js";
 import { nameOf } from "../definitions/name-of.js";
-import { optionFault } from "../definitions/options.js";
+import { didYouMean } from "../definitions/nearest-name.js";
 import type { Publisher, PublishOptions } from "../definitions/topics.js";
 import { SodaError } from "../errors.js";
 import { CHANNEL, type Channel, interval, scalar, toBytes } from "./channel.js";
@@ -78,12 +78,12 @@ export class Sender {
     return this[CHANNEL].track(Promise.reject(requestInTransaction()));
   }
 
-  cancelPost(id: string, options?: TransactionOption): Promise<boolean> {
+  cancelPost = (id: string, options?: TransactionOption): Promise<boolean> => {
     const channel = channelFor("cancelPost()", options, this[CHANNEL]);
     return inCallOrder(channel, undefined, () =>
       scalar<boolean>(channel.query("select soda.cancel_post($1)", [id])),
     );
-  }
+  };
 }
 
 export function requestInTransaction(): SodaError {
@@ -98,10 +98,19 @@ function listFault(noun: string, list: unknown, fields: Record<string, true>): S
       hint: `Pass the type, and then an array of { ${Object.keys(fields).join(", ")} }.`,
     });
   }
-  const what = `a ${noun}`;
+  // Rows and received messages have further fields, so only a slip for one that is missing is refused.
+  const passed = new Set<string>();
   for (const item of list) {
-    const fault = optionFault(what, item, fields);
-    if (fault) return fault;
+    for (const name in item) {
+      if (fields[name] === true || passed.has(name)) continue;
+      const missing = Object.keys(fields).filter((field) => !(field in item));
+      const hint = didYouMean(
+        name,
+        missing.map((field) => ({ name: field })),
+      ).trim();
+      if (hint) return new SodaError("invalid_argument", `a ${noun} has no field "${name}"`, { hint });
+      passed.add(name);
+    }
   }
   return undefined;
 }

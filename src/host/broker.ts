@@ -242,6 +242,7 @@ export class Broker extends Client {
 
   /** Lets calls and handlers finish for up to `timeout`, rolls back the rest, and closes every connection. */
   async close(options: { timeout?: Duration | undefined } = {}): Promise<void> {
+    checkCall("close()", options, { timeout: true });
     const graceMs = Math.min(toMs(options.timeout ?? "10s", "timeout"), 2 ** 30);
     const deadline = performance.now() + graceMs;
     const leftMs = () => Math.max(deadline - performance.now(), 0);

@@ -205,3 +205,10 @@ test("mistakes that only JavaScript allows are rejected with a code", async () =
     code: "request_timeout",
   });
 });
+
+test("rows with further fields can be posted as they are", async () => {
+  const target = await inbox();
+  const { rows } = await lab.admin.query(`select 7 as id, 'a' as key, 'b' as keys, '{"n": 1}'::json as body`);
+  await lab.admin.postMany(target, Step, rows);
+  expect(await lab.admin.peek(target.name)).toMatchObject([{ key: "a", body: { n: 1 } }]);
+});
