@@ -5,12 +5,11 @@
 create or replace function soda.end_call(kept text[], drops_tables boolean)
 returns oid language plpgsql as $$
 declare
-  acting text := current_setting('soda.call_role', true);
   durability text;
   done text;
 begin
-  if acting <> '' then
-    done := set_config('role', acting, true);
+  if current_setting('soda.call_role', true) <> '' then
+    done := set_config('role', current_setting('soda.call_role'), true);
   end if;
   -- They must have the call's role and settings, which the commit will not.
   set constraints all immediate;
@@ -21,13 +20,15 @@ begin
   for i in 1 .. cardinality(kept) by 2 loop
     done := set_config(kept[i], kept[i + 1], false);
   end loop;
-  done := set_config('synchronous_commit', durability, true);
+  if current_setting('synchronous_commit') <> durability then
+    done := set_config('synchronous_commit', durability, true);
+  end if;
 
   -- The embedded engine's one session also holds what its other clients have.
   if current_setting('soda.single_session', true) = 'on' then
     for done in
       select c.relname from pg_class c
-      where pg_my_temp_schema() <> 0 and c.relnamespace = pg_my_temp_schema() and c.relkind = 'r' and age(c.xmin) <= 0
+      where drops_tables and pg_my_temp_schema() <> 0 and c.relnamespace = pg_my_temp_schema() and c.relkind = 'r' and age(c.xmin) <= 0
     loop
       execute format('drop table if exists pg_temp.%I cascade', done);
     end loop;
@@ -36,9 +37,13 @@ begin
   done := pg_advisory_unlock_all();
   unlisten *;
   execute 'close all';
-  for done in select s.name from pg_prepared_statement() s where s.from_sql loop
-    execute format('deallocate %I', done);
-  end loop;
+  -- A loop opens a cursor, which costs more than asking first.
+  perform from pg_prepared_statement() s where s.from_sql;
+  if found then
+    for done in select s.name from pg_prepared_statement() s where s.from_sql loop
+      execute format('deallocate %I', done);
+    end loop;
+  end if;
   if drops_tables then
     discard temp;
   end if;

@@ -8,6 +8,15 @@ import { connectionLost, endsSession, sqlstateOf, translateError } from "./trans
 
 export const BEGIN = "begin isolation level read committed";
 
+// A pooler gives a session its client's settings, and those of its own configuration, with SET.
+const SET_BY_POOLER = `
+  select array(
+    select unnest(array[name, setting]) from (
+      select name, setting from pg_settings where source = 'session' and name not like 'transaction%'
+      union all select 'role', role from current_setting('role') role where role <> 'none'
+    ) s
+  ) as settings`;
+
 /** Why the last flight failed. */
 export interface Failure {
   readonly error: unknown;
@@ -25,6 +34,10 @@ export class Session {
   pid = 0;
   /** Keeps the statements of one role apart, since a plan that is reused skips some checks of privileges. */
   planTag = "";
+  /** A statement of the application's has changed the role, or a setting beyond its transaction. */
+  hasSettings = false;
+  /** The names and values of the settings that outlast a reset. */
+  keptSettings: readonly string[] = [];
   readonly #cache = new StatementCache();
   #waiting: Call[] = [];
   #busy = false;
@@ -53,6 +66,7 @@ export class Session {
     const { rows } = await this.call("select pg_backend_pid() as pid", [[]], "unnamed");
     this.pid = Number(rows[0]?.pid);
     this.pooled = this.pid !== (this.client as { processID?: number }).processID;
+    if (this.pooled) this.keptSettings = (await this.query(SET_BY_POOLER)).rows[0]?.settings;
   }
 
   query<Row = AnyRow>(text: string, values: readonly unknown[] = []): Promise<QueryResult<Row>> {

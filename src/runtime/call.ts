@@ -4,7 +4,7 @@ import { sqlstateOf } from "../database/translate-error.js";
 import { type Problem, ProblemError } from "../definitions/problem.js";
 import type { Caller } from "../definitions/procedure.js";
 import { type CallRecord, closeRecord, type IdempotencyKey, openRecord, type Turn } from "./call-record.js";
-import { abandonCall, endCall, notePoolersSettings } from "./session-state.js";
+import { abandonCall, endCall } from "./session-state.js";
 
 /** A symbol, so that it stays behind when a call crosses to another process. */
 export const IS_ABANDONED = Symbol("is abandoned");
@@ -62,7 +62,6 @@ export function retrying<T>(
     // Under overload, work that nobody waits for any more must not keep the line long.
     if (performance.now() > deadline || call[IS_ABANDONED]?.())
       throw new ProblemError(503, "No connection came free in time. The call did nothing.", { code: "busy" });
-    await notePoolersSettings(session);
     for (let attempt = 1; ; attempt++) {
       try {
         return await work(session);

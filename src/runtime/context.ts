@@ -27,7 +27,7 @@ import type { Claimed } from "./claim.js";
 import type { Effects } from "./effects.js";
 import { type HasDb, lendToOrm, ormOf } from "./orm.js";
 
-/** Handlers run the same few statements over and over, so theirs are prepared. */
+/** Handlers run the same few statements over and over, so theirs are prepared. Verbs are bound, for `{ reply }`. */
 export class HandlerBase extends Sender implements HandlerTransaction {
   readonly #scope: Scope;
   readonly #withDb: HasDb;
@@ -83,7 +83,7 @@ export class GroupContext extends HandlerBase {
     return this.effects.states.get(this.group);
   }
 
-  setState(state: unknown): Promise<void> {
+  setState = (state: unknown): Promise<void> => {
     const type = this.#service.stateType;
     const channel = this[CHANNEL];
     return inCallOrder(
@@ -107,24 +107,27 @@ export class GroupContext extends HandlerBase {
         );
       },
     );
-  }
+  };
 
-  beginDialog(to: Addressee | string, contract: Contract, options?: DialogOptions): Promise<DialogHandle> {
+  beginDialog = (
+    to: Addressee | string,
+    contract: Contract,
+    options?: DialogOptions,
+  ): Promise<DialogHandle> => {
     const related = { ...options, group: this.group, key: this.key };
     return beginDialog(this[CHANNEL], [this.#service.name, nameOf(to), nameOf(contract)], related);
-  }
+  };
 
-  dialog(which: Contract | string): Dialog {
+  dialog = (which: Contract | string): Dialog => this.findDialog(which);
+
+  setTimer = (name: string, timeout: Duration): Promise<void> =>
+    this.#changeTimer(name, () => interval(timeout ?? Number.NaN, "timeout"));
+
+  clearTimer = (name: string): Promise<void> => this.#changeTimer(name, () => undefined);
+
+  protected findDialog(which: Contract | string): Dialog {
     if (typeof which === "string") return new DialogHandle(this[CHANNEL], null, this.group, which, null);
     return new DialogHandle(this[CHANNEL], null, this.group, null, which.name);
-  }
-
-  setTimer(name: string, timeout: Duration): Promise<void> {
-    return this.#changeTimer(name, () => interval(timeout ?? Number.NaN, "timeout"));
-  }
-
-  clearTimer(name: string): Promise<void> {
-    return this.#changeTimer(name, () => undefined);
   }
 
   #changeTimer(name: string, timeout: () => string | undefined): Promise<void> {
@@ -155,17 +158,14 @@ export class MessageContext extends GroupContext {
     this.#contract = claimed.contract;
   }
 
-  reply(type: MessageType, body?: unknown, options?: SendOptions): Promise<void> {
-    return this.message.dialog?.send(type, body, options) ?? this.#noDialog("reply to");
-  }
+  reply = (type: MessageType, body?: unknown, options?: SendOptions): Promise<void> =>
+    this.message.dialog?.send(type, body, options) ?? this.#noDialog("reply to");
 
-  end(options?: EndOptions): Promise<void> {
-    return this.message.dialog?.end(options) ?? this.#noDialog("end");
-  }
+  end = (options?: EndOptions): Promise<void> => this.message.dialog?.end(options) ?? this.#noDialog("end");
 
-  override dialog(which: Contract | string): Dialog {
+  protected override findDialog(which: Contract | string): Dialog {
     const isOwn = typeof which !== "string" && this.#contract === which.name;
-    return (isOwn && this.message.dialog) || super.dialog(which);
+    return (isOwn && this.message.dialog) || super.findDialog(which);
   }
 
   #noDialog(verb: string): Promise<never> {
@@ -191,7 +191,5 @@ export class BatchContext extends HandlerBase {
     super(scope, channel, service, effects);
   }
 
-  for(message: Message): MessageContext {
-    return this.contextOf(message);
-  }
+  for = (message: Message): MessageContext => this.contextOf(message);
 }

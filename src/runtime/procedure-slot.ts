@@ -1,5 +1,6 @@
 import { Pin } from "../database/pin.js";
 import { BEGIN, type Session } from "../database/session.js";
+import { endOfProcedure } from "./session-state.js";
 
 const LAUNCH = "select *, current_setting('role') as role from soda.launch";
 
@@ -39,7 +40,10 @@ function direct(session: Session): ProcedureSlot {
     },
     call: (statement) => session.script(statement),
     land: (queueId, { slot }) =>
-      session.query("select soda.land($1, $2)", [queueId, slot]).catch(() => {
+      Promise.all([
+        session.query("select soda.land($1, $2)", [queueId, slot]),
+        session.query(endOfProcedure(session)),
+      ]).catch(() => {
         session.broken = true;
       }),
   };
@@ -57,7 +61,7 @@ function throughPooler(session: Session): ProcedureSlot {
     call: (statement) => pin.run(statement, "begin", "commit"),
     land: (queueId, { slot }) =>
       pin
-        .run(BEGIN, `select soda.land(${queueId}, ${slot})`, "commit")
+        .run(BEGIN, `select soda.land(${queueId}, ${slot})`, endOfProcedure(session), "commit")
         .then(() => pin.release())
         .catch(() => {}),
   };

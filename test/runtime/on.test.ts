@@ -383,3 +383,66 @@ test("close lets a short handler commit, and rolls back a long one without count
   ]);
   await expect(second.post(worker, Step, { n: 2 })).rejects.toMatchObject({ code: "broker_closed" });
 });
+
+test("what a handler sets is gone for the next group", async () => {
+  const role = unique("tenant");
+  await lab.admin.query(`create role ${role} role current_user`);
+  const statements = [
+    "set app.tenant = 'a'",
+    "/* all of them */ SET SESSION search_path = pg_temp",
+    "select set_config('app.tenant', concat('a'), false)",
+    "do $$ begin set app.tenant = 'a'; end $$",
+    `set role ${role}`,
+    `set local role ${role}`,
+    "select",
+  ];
+  const LEFT = `select coalesce(current_setting('app.tenant', true), '') <> '' or current_user <> session_user
+    or current_setting('search_path') = 'pg_temp' as left`;
+  const found: boolean[] = [];
+  const worker = service(unique("worker"), {
+    contracts: [Steps],
+    on: {
+      async Step({ body }, ctx) {
+        found.push((await ctx.query(LEFT)).rows[0].left);
+        await ctx.query(statements[body.n]);
+      },
+    },
+  });
+  const broker = await lab.connect({ readerConnections: 1 });
+  await broker.start([worker], { readers: 1 });
+  for (const n of statements.keys()) await broker.post(worker, Step, { n });
+  await eventually(() => found).toEqual(statements.map(() => false));
+});
+
+test("what an activated procedure sets is gone for its next run", async () => {
+  const name = unique("queue");
+  await lab.admin.query(`
+    create table ${name} (found text);
+    create procedure ${name}() language plpgsql as $$ begin
+      insert into ${name} select coalesce(current_setting('app.tenant', true), '') from soda.receive('${name}', 1);
+      set app.tenant = 'a';
+    end $$;
+    select soda.create_queue('${name}'), soda.create_service('${name}', '${name}', '{DEFAULT}');
+    select soda.alter_queue('${name}', procedure => '${name}', max_readers => 1);
+    select soda.post('${name}', null) from generate_series(1, 2)`);
+  await (await lab.connect({ readerConnections: 1 })).start([]);
+  await eventually(() => lab.rows(`select found from ${name}`)).toEqual([{ found: "" }, { found: "" }]);
+});
+
+test("the verbs of ctx work when they are taken apart from it", async () => {
+  const worker = service(unique("worker"), {
+    contracts: [Steps],
+    state: z.number(),
+    on: {
+      async Step({ body }, { setState, setTimer, clearTimer, dialog, reply, end }) {
+        await Promise.all([setState(1), setTimer("late", "1h"), clearTimer("late")]);
+        await reply(Done, { n: body.n + 1 });
+        await dialog(Steps).send(Done, body);
+        await end();
+      },
+    },
+  });
+  const broker = await lab.connect();
+  await broker.start([worker]);
+  expect(await broker.request(worker, Step, { n: 1 })).toEqual({ n: 2 });
+});

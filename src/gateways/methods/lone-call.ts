@@ -1,7 +1,6 @@
 import type { Pool } from "../../database/pool.js";
 import type { Session } from "../../database/session.js";
 import type { Call } from "../../runtime/call.js";
-import { keepSettings, keptSettings } from "../../runtime/session-state.js";
 
 const SET_FOR_SESSION = "select set_config($1, $2, false), set_config($3, $4, false)";
 
@@ -16,10 +15,10 @@ export function isOwn(pool: Pool, session: Session): boolean {
  */
 export function keepCaller(session: Session, call: Call): readonly string[] {
   const [caller, timeout] = [JSON.stringify(call.caller ?? null), String(Math.ceil(call.timeoutMs))];
-  const kept = keptSettings(session);
+  const kept = session.keptSettings;
   if (kept[1] === caller && kept[3] === timeout) return kept;
   const wanted = ["soda.web_caller", caller, "statement_timeout", timeout];
-  keepSettings(session, wanted);
+  session.keptSettings = wanted;
   session.send(SET_FOR_SESSION, wanted);
   return wanted;
 }
