@@ -262,3 +262,19 @@ test("of two sessions that create one name, the second is told that it exists", 
   await first.commit();
   await losing;
 });
+
+test.each([
+  ["upkeep", "drop_queue($1)", "select soda.upkeep(null), $1::text"],
+  ["a look at the queues", "drop_queue($1)", "select enabled from soda.queues where name = $1"],
+  ["a receive", "alter_queue($1, disable_on_poison => false)", "select from soda.receive($1)"],
+])("%s outlives a rollback counter that is dropped under it", async (_, change, sql) => {
+  const name = await db.service(["DEFAULT"], { disable_on_poison: true });
+  await db.post(name, "k", "x");
+  if (change.startsWith("drop")) await db.call("drop_service", [name]);
+  const [dropper, reader] = [await db.session(), await db.session(null)];
+  await dropper.rows(`select soda.${change}`, name);
+  const read = reader.rows(sql, name);
+  await reader.untilBlocked();
+  await dropper.commit();
+  expect(await read).toHaveLength(1);
+});
