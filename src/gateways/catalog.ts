@@ -128,6 +128,12 @@ export class Catalog {
     throw forbidden("Callers may send to this service, but not act as it.");
   }
 
+  /** For a caller that will hold on to the answer, and so cannot do with one that is a second old. */
+  currentReceiver(endpoint: WebEndpoint, name: string): ReturnType<Catalog["receiver"]> {
+    this.#exposures.outdate(`${endpoint.name}/services/${name}`);
+    return this.receiver(endpoint, name);
+  }
+
   async requireTopic({ topics }: Pick<WebEndpoint, "topics">, topic: string): Promise<void> {
     if (topic.length <= 255 && (await this.#covered.get(JSON.stringify([topics, topic])))) return;
     throw notFound(`The endpoint's topics do not include ${JSON.stringify(topic.slice(0, 255))}.`);

@@ -34,9 +34,10 @@ export class Lookups<T> {
     return entry.value as T;
   }
 
-  /** Also sets aside the looks under way, which may have begun before the change. */
-  outdate(): void {
-    for (const entry of this.#entries.values()) Object.assign(entry, { at: -Infinity, looking: undefined });
+  /** One key, or all. Also sets aside the looks under way, which may have begun before the change. */
+  outdate(key?: string): void {
+    for (const entry of key === undefined ? this.#entries.values() : [this.#entries.peek(key)])
+      if (entry) Object.assign(entry, { at: -Infinity, looking: undefined });
   }
 
   #renew(key: string, entry: Entry<T>): Promise<T | undefined> {

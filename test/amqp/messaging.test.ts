@@ -153,6 +153,24 @@ describe("sending", () => {
 });
 
 describe("receiving", () => {
+  test("a new link finds a service that has just been made again, on a new queue", async () => {
+    const desk = await port.service();
+    const client = await port.connect();
+    await (await client.sender(desk.address)).send({ body: "0" });
+    await lab.rows(
+      `select soda.drop_service($1), soda.drop_queue($1), soda.create_queue($1), soda.create_service($1, $1, '{DEFAULT}'),
+         soda.post($1, 'k', 'DEFAULT', 'anew')`,
+      desk.name,
+    );
+    const receiver = await client.receiver(desk.address, 1);
+    await eventually(() => receiver.texts(), 5000).toEqual(["anew"]);
+    // The link is admitted again for this one, by when the catalog has been read anew.
+    await lab.rows("select soda.announce('web')");
+    await lab.rows("select soda.post($1, 'other', 'DEFAULT', 'later')", desk.name);
+    await receiver.drain(1);
+    expect(receiver.texts()).toEqual(["anew", "later"]);
+  });
+
   test("a message comes back out with its type, key, properties and a large body", async () => {
     const desk = await port.service([messageType("Blob", "bytes")]);
     const client = await port.connect(port.key, port.url, { max_frame_size: 512 });

@@ -34,7 +34,7 @@ export function sourceAt(gateway: Gateway, place: Place, link: Sender, asked: Te
 }
 
 async function ofService(site: Gateway, { actor, endpoint, name: service }: Place): Promise<Source> {
-  const { queue, queueId } = await site.catalog.receiver(endpoint, service);
+  const { queue, queueId } = await site.catalog.currentReceiver(endpoint, service);
   // Leasing nothing shows whether the role may, before the link is said to be open.
   await retrying(site.resources.database.calls, actor, (session) => {
     session.send(BEGIN);
