@@ -258,3 +258,21 @@ test("a query gives its rows, or a stream of them that ends when its key is revo
   expect(events().slice(2)).toMatchObject([["problem", { status: 401 }]]);
   await eventually(() => lab.rows("select from pg_trigger where tgrelid = 'stock'::regclass")).toEqual([]);
 });
+
+test("a query that no call could run is refused when it is exposed", async () => {
+  const expose = (sql: string, names: string[] = []) =>
+    lab.rows("select soda.expose_query('trial', 'q', $1, $2)", sql, names);
+  await expect(expose("select * from stok")).rejects.toThrow('"stok" does not exist');
+  await expect(expose("select skew from stock")).rejects.toThrow('"skew" does not exist');
+  await expect(expose("delete from stock")).rejects.toThrow('query "q" cannot be run');
+  await expect(expose("select from stock where shelf in ($1, $2)", ["a"])).rejects.toThrow("and 1 name");
+  await expect(expose("select from stock", ["a"])).rejects.toThrow("has 0 parameter");
+  // It may be on the search path of a host, or of a caller's role.
+  await lab.rows("create schema tenant create table own (n int)");
+  await lab.admin.transaction(async (tx) => {
+    const path = async () => (await tx.query("show search_path")).rows;
+    const before = await path();
+    await tx.query("select soda.expose_query('trial', 'q', 'select n from own where n = $1; ', '{n}')");
+    expect(await path()).toEqual(before);
+  });
+});
