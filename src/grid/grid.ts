@@ -117,6 +117,11 @@ function check(name: string, options: Options): void {
   checkName("map", name);
   checkCall(`map "${name}"`, options, OPTIONS);
   const { nearCacheMegabytes: megabytes = 0, placeBy, backups, timeout } = options;
+  // Usually an environment variable that is not set. Processes that have it would be using another map.
+  if ("redis" in options && options.redis === undefined)
+    throw new SodaError("invalid_argument", `the redis option of map "${name}" is undefined`, {
+      hint: "Pass a URL, or leave the option out for a map in the database.",
+    });
   if (!("redis" in options) && (placeBy ?? backups ?? timeout) !== undefined)
     throw new SodaError("invalid_argument", `map "${name}" has options for Redis, and no redis`, {
       hint: "Pass redis too, or leave out placeBy, backups and timeout.",

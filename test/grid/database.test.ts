@@ -12,6 +12,23 @@ isKeptByHosts(lab, () => ({}));
 
 test("options for Redis are refused without redis", async () => {
   await expect(lab.admin.map("placed", { placeBy: ":" })).rejects.toThrow("options for Redis");
+  await expect(lab.admin.map("unset", { redis: undefined })).rejects.toThrow('of map "unset" is undefined');
+});
+
+test("a burst of large changes is read in bounded parts, and an observer hears each once, in order", async () => {
+  const map = await (await lab.connect()).map(unique("burst"));
+  const heard: unknown[] = [];
+  await map.observe(({ key }) => void heard.push(key), { onGap: () => void heard.push("gap") });
+  const read = "select key, new from soda.read_map_changes($1, $2, $2)";
+  const [{ new: place }] = (await lab.rows(read, null, [map.name])).slice(-1);
+  await lab.rows(
+    "select soda.write_map($1, '{a,b,c,d}', array_fill(to_json(repeat('x', 6000000))::text, '{4}'))",
+    map.name,
+  );
+  await map.put("e", 1);
+  const keys = await lab.rows(`select key from (${read}) r where key is not null`, place, [map.name]);
+  expect(keys.map(({ key }) => key)).toEqual(["a", "b", "c"]);
+  await eventually(() => heard).toEqual(["a", "b", "c", "d", "e"]);
 });
 
 test("a handler's writes commit and roll back with it, through ctx.map or the broker's map", async () => {

@@ -17,6 +17,8 @@ export class DatabaseFeed implements Feed {
   /** The last transaction that wrote before anything was followed, whose keys nobody noted. */
   #lastUnnoted = 0n;
   #place: string | null = null;
+  /** The last read stopped at its limit of bytes. */
+  #isPartway = false;
 
   constructor(
     private readonly pool: Pool,
@@ -58,25 +60,36 @@ export class DatabaseFeed implements Feed {
 
   async #readNow(): Promise<boolean> {
     if (this.#place === null) await this.#tend();
+    // What a failed read left ends at an older snapshot, so it cannot count as catching up.
+    if (this.#isPartway) await this.#readPages(new Map(this.#followers));
     const started = performance.now();
     const inTouch = new Map(this.#followers);
+    const { found, hasUpkeep, snapshot } = await this.#readPages(inTouch);
+    if (this.#settle(snapshot)) for (const follower of inTouch.values()) follower.caughtUp(started);
+    if (found) this.listener.doorbell(DOORBELL).found();
+    return (hasUpkeep && (await this.#tend())) || found;
+  }
+
+  /** Passes on the changes up to one snapshot. Maps that cannot be followed are taken out of `inTouch`. */
+  async #readPages(inTouch: Map<string, Follower>) {
     const maps = [...inTouch.keys()];
     const observed = maps.filter((map) => inTouch.get(map)?.wantsValues);
-    const { rows } = await this.pool.query(READ, [this.#place, textArray(maps), textArray(observed)]);
-    const { old: hasUpkeep, new: place } = rows.shift();
-    this.#place = place;
     let found = false;
-    for (const row of rows) {
-      const follower = this.#followers.get(row.map);
-      if (row.key === null) follower?.gap();
-      else follower?.hear(row);
-      if (row.cause === "blind") inTouch.delete(row.map);
-      found ||= row.key !== null;
+    for (;;) {
+      const { rows } = await this.pool.query(READ, [this.#place, textArray(maps), textArray(observed)]);
+      const { old: hasUpkeep, new: place } = rows.pop();
+      const { snapshot, until } = JSON.parse(place);
+      this.#place = place;
+      this.#isPartway = until !== undefined;
+      for (const row of rows) {
+        const follower = this.#followers.get(row.map);
+        if (row.key === null) follower?.gap();
+        else follower?.hear(row);
+        if (row.cause === "blind") inTouch.delete(row.map);
+        found ||= row.key !== null;
+      }
+      if (!this.#isPartway) return { found, hasUpkeep: hasUpkeep === "true", snapshot };
     }
-    if (this.#settle(JSON.parse(place).snapshot))
-      for (const follower of inTouch.values()) follower.caughtUp(started);
-    if (found) this.listener.doorbell(DOORBELL).found();
-    return (hasUpkeep === "true" && (await this.#tend())) || found;
   }
 
   /** Releases the keys of transactions that are over. False while one with unnoted keys may be open. */
