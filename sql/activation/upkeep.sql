@@ -18,7 +18,7 @@ begin
 
   -- Anything that arrives for the event service means the subscriber has gone.
   perform soda.drop_event_notification(n.name) from soda.event_notification n
-  where exists (select from soda.message m where m.handle = n.handle);
+  where (select true from soda.message m where m.handle = n.handle limit 1);
   for watched in select distinct n.queue_id from soda.event_notification n where 'QUEUE_ACTIVATION' = any(n.events) loop
     waiting := soda.needs_reader(watched, '1 minute');
     if waiting is not null then

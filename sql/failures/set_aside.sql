@@ -27,7 +27,8 @@ begin
     exit when not found;
 
     for stray in
-      select d.handle from (select distinct m.handle from soda.message m where m.ctid = any(waiting)) d
+      -- The offset keeps the test for null outside, where it cannot call for a scan of all of message_dialog.
+      select d.handle from (select distinct m.handle from soda.message m where m.ctid = any(waiting) offset 0) d
       where d.handle is not null
         and (select e.group_id = group_id and not e.ended from soda.endpoint e where e.handle = d.handle) is not true
     loop

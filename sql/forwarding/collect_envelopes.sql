@@ -4,7 +4,10 @@ returns table (id bigint, sender text, bytes bytea) language plpgsql security de
 #variable_conflict use_variable
 begin
   perform soda.admit_to_forwarder(peer_id, generation);
-  delete from soda.forwarded_envelope f where f.recipient = peer_id and f.id = any(done);
+  -- A range in id order, which only the primary key can give.
+  delete from soda.forwarded_envelope f where f.ctid = any(array(
+    select (select x.ctid from soda.forwarded_envelope x where x.recipient = peer_id and x.id between d and d order by x.id limit 1)
+    from unnest(done) d));
   for id, sender, bytes in
     select f.id, (select p.name from soda.peer p where p.id = f.sender), f.bytes
     from soda.forwarded_envelope f where f.recipient = peer_id order by f.id limit 1000

@@ -9,8 +9,8 @@ declare
   m soda.taken;
 begin
   with ended as (
-    delete from soda.group_hold h using unnest(groups, last_ids) g (id, last_id)
-    where h.group_id = g.id and h.token = token returning h.queue_id, g.*
+    delete from soda.group_hold h where h.group_id = any(groups) and h.token = token
+    returning h.queue_id, h.group_id as id, last_ids[array_position(groups, h.group_id)] as last_id
   )
   select array_agg(e.id), array_agg(e.last_id), array_agg(distinct e.queue_id) into groups, last_ids, queue_ids from ended e;
 

@@ -11,7 +11,8 @@ declare
         select from soda.permission p
         where p.verb = 'receive' and p.object = soda.queue_name(service.id) collate "C"
           and pg_has_role(f.role::oid, p.grantee::oid, 'usage')))
-    order by f.channel);
+    -- Not by the column itself, which would call for a scan of every follower by the primary key.
+    order by uuid_send(f.channel));
   share record;
   listener soda.follower;
   done text;

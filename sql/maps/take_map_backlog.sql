@@ -2,9 +2,9 @@
 create or replace function soda.take_map_backlog(sink_id int, out keys text[], out "values" json[], out more boolean)
 language sql security definer as $$
   with taken as (
-    delete from soda.map_backlog b where b.sink_id = $1 and b.id = any(array(
-      select h.id from (
-        select x.id, sum(pg_column_size(x.value)) over (order by x.id rows between unbounded preceding and 1 preceding) as bytes
+    delete from soda.map_backlog b where b.ctid = any(array(
+      select h.ctid from (
+        select x.ctid, sum(pg_column_size(x.value)) over (order by x.id rows between unbounded preceding and 1 preceding) as bytes
         from soda.map_backlog x where x.sink_id = $1 order by x.id limit 2000
       ) h where coalesce(h.bytes, 0) < 4000000))
     returning b.id, b.key, b.value

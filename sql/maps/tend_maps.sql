@@ -13,8 +13,8 @@ begin
     continue when not pg_try_advisory_xact_lock_shared(soda.lock_key('map', hashtext(target.name)));
     select * into target from soda.map m where m.id = target.id;
     with gone as (
-      delete from soda.map_entry e where e.map_id = target.id and e.key = any(array(
-        select x.key from soda.map_entry x where x.expires_at <= now() and x.map_id + 0 = target.id
+      delete from soda.map_entry e where e.ctid = any(array(
+        select x.ctid from soda.map_entry x where x.expires_at <= now() and x.map_id + 0 = target.id
         order by x.expires_at limit 1000 for update skip locked))
       returning e.key, e.value
     )

@@ -6,7 +6,7 @@ declare
   half int := cardinality(keys) / 2;
 begin
   execute soda.write_behind_statement(sink) using keys, "values";
-  delete from soda.map_refusal r where r.sink_id = sink.id and r.key = any(keys);
+  perform soda.forget_refusals(sink.id, keys);
 exception when others then
   -- A missing table or right, or a lock on the whole table, is the same for every row.
   if half > 0 and sqlstate not in ('42P01', 'SB001') and not (sqlstate = '55P03' and exists (
@@ -17,7 +17,7 @@ exception when others then
     perform soda.write_rows_behind(sink, keys[half + 1:], "values"[half + 1:]);
   -- A key that the column cannot hold has no row to delete.
   elsif half = 0 and "values"[1] is null and sqlstate like '22%' then
-    delete from soda.map_refusal r where r.sink_id = sink.id and r.key = keys[1];
+    perform soda.forget_refusals(sink.id, keys);
   else
     insert into soda.map_refusal as r (sink_id, key, value, error, retry_at)
     select sink.id, u.key, u.value, sqlerrm, clock_timestamp() + interval '1 second' from unnest(keys, "values") u (key, value)

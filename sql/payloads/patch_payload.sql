@@ -16,7 +16,8 @@ begin
     raise exception 'the payload is not at version %', version - 1 using errcode = 'SB152', hint = 'Read it again, and repeat the patch.';
   end if;
   perform soda.add_chunks(held, bytes), soda.add_filters(held, first_filter, filters);
-  delete from soda.payload_filter f where f.body = held and f.id = any(old_filters);
+  delete from soda.payload_filter f where f.ctid = any(array(
+    select (select x.ctid from soda.payload_filter x where x.body = held and x.id = old_id) from unnest(old_filters) old_id));
   insert into soda.payload_patch values (held, version, changes);
   -- With no ticket in it, so that it neither holds the payload nor takes a copy across a route.
   perform soda.dispatch(s.service, s.message_type, array[s.key],

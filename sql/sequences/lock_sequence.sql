@@ -5,7 +5,8 @@ returns soda.web_sequence language plpgsql as $$
 declare
   s soda.web_sequence;
 begin
+  -- The || keeps the plan off web_sequence_owner, where it would read every open sequence.
   select * into s from soda.web_sequence x
-  where x.id = id and x.state in ('open', 'closed') and x.expires_at > now() for no key update skip locked;
+  where x.id = id and x.state || '' in ('open', 'closed') and x.expires_at > now() for no key update skip locked;
   return s;
 end $$;

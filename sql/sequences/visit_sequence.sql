@@ -5,10 +5,11 @@ returns table (state text, offer text, accepted bigint, is_sent boolean, turn te
 language plpgsql security definer as $$
 #variable_conflict use_variable
 begin
+  -- The || is as in soda.lock_sequence.
   update soda.web_sequence s set expires_at = soda.sequence_expiry(s.ends_at)
   where s.id = (
     select x.id from soda.web_sequence x
-    where x.id = id and x.owner = owner and x.state in ('open', 'closed') and x.expires_at > now()
+    where x.id = id and x.owner = owner and x.state || '' in ('open', 'closed') and x.expires_at > now()
       and x.expires_at < soda.sequence_expiry(x.ends_at)
     for no key update skip locked);
   return query

@@ -1,24 +1,12 @@
 import { expect, test } from "vitest";
-import { useKernel, type Verbs } from "./kernel.js";
+import { useKernel } from "./kernel.js";
+import { workOf } from "./work.js";
 
 // Work is pages touched plus rows read. A receive takes a hundred or two; a scan of a backlog, thousands.
 const db = useKernel();
 
 const BACKLOG = 30_000;
 const LITTLE = 400;
-
-const WORK = `select sum(pg_stat_get_xact_blocks_fetched(oid) + pg_stat_get_xact_tuples_returned(oid))::int
-  from pg_class where relnamespace = 'soda'::regnamespace and relkind in ('r', 'i')`;
-
-async function workOf(session: Verbs, work: () => Promise<unknown>): Promise<number> {
-  await session.rows("begin");
-  const before = await session.value(WORK);
-  await work();
-  const done = (await session.value(WORK)) - before;
-  await session.rows("commit");
-  expect(done).toBeGreaterThan(0);
-  return done;
-}
 
 const postMany = (name: string, key: string, count = BACKLOG) =>
   db.rows(

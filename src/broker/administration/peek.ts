@@ -49,10 +49,8 @@ const COLUMNS = `
   m.topic, m.properties, extract(epoch from m.message_enqueue_time)::text as seconds`;
 
 const WAITING = `
-  select ${COLUMNS}, coalesce(m.hold_reason, 'ready') as state, h.error, m.validation = 'J' as "isJson"
-  from (select * from soda.messages where queue_id = (select queue_id from soda.queues where name = $1) order by priority desc, queuing_order limit $2) m
-  left join soda.held_groups h using (conversation_group_id, queuing_order)
-  order by m.priority desc, m.queuing_order`;
+  select ${COLUMNS}, coalesce(m.hold_reason, 'ready') as state, m.error, m.validation = 'J' as "isJson"
+  from soda.peek($1, $2) m`;
 
 const DISCARDED = `
   select ${COLUMNS}, m.reason as state, m.error, t.validation in ('json', 'json_schema') as "isJson"
