@@ -37,6 +37,6 @@ export function unconfirmed(shown: string, error: unknown): SodaError {
 
 export function unreachable(shown: string, error: unknown): SodaError {
   return new SodaError("store_unavailable", `cannot use Redis at ${shown}: ${describeError(error)}`, {
-    hint: "Check that it is up, and the URL's credentials. If it has moved: select soda.alter_map(name, redis => url).",
+    hint: "Check that it is up, the URL's credentials, and whether it speaks TLS (rediss:) or not (redis:). If it has moved: select soda.alter_map(name, redis => url).",
   });
 }
