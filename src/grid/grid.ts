@@ -10,6 +10,7 @@ import type { MapOptions, RedisMapOptions } from "../definitions/maps.js";
 import { checkName } from "../definitions/message-type.js";
 import { checkCall, type OptionNames } from "../definitions/options.js";
 import { SodaError } from "../errors.js";
+import { within } from "../runtime/within.js";
 import { DatabaseBacking } from "./database/backing.js";
 import { DatabaseFeed } from "./database/feed.js";
 import { Keeper } from "./keeper.js";
@@ -95,12 +96,6 @@ export class Grid {
       Promise.resolve(this.#inRedis).then((maps) => maps?.close()),
     );
   }
-}
-
-async function within(ms: number, work: Promise<unknown>): Promise<void> {
-  let timer: NodeJS.Timeout | undefined;
-  await Promise.race([work, new Promise((resolve) => (timer = setTimeout(resolve, ms)))]);
-  clearTimeout(timer);
 }
 
 const OPTIONS: OptionNames<Options> = {
