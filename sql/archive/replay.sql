@@ -37,5 +37,9 @@ begin
       checked.hold, checked.contract_id, batch.keys, peer => batch.peer, headers => batch.headers);
     replayed := replayed + cardinality(batch.keys);
   end loop;
+  if replayed = 0 and (select q.archive from soda.queue q where q.id = target.queue_id) is null then
+    raise exception 'service "%" has no archive to replay', service
+      using errcode = 'SB001', hint = 'Give it one with the option archive, or soda.set_archive. Only what it handles from then on is kept.';
+  end if;
   return replayed;
 end $$;

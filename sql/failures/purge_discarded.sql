@@ -6,6 +6,10 @@ create or replace function soda.purge_discarded(
 declare
   purged bigint;
 begin
+  if reason <> all('{discarded,invalid,rejected,duplicate,undeliverable}') then
+    raise exception 'no message is kept as %', quote_literal(reason)
+      using errcode = 'SB001', hint = 'Pass discarded, invalid, rejected, duplicate or undeliverable.';
+  end if;
   delete from soda.discarded_message d where d.discarded_at <= clock_timestamp() - older_than
     and (queue is null or d.queue_name = queue collate "C")
     and (to_service is null or d.queue_name is null and d.service_name = to_service collate "C")

@@ -7,6 +7,10 @@ declare
   count bigint := 0;
 begin
   perform soda.require_service(service);
+  if (reason = any('{rejected,undeliverable,duplicate,invalid}')) is not true then
+    raise exception 'no post that can be sent again is kept as %', quote_nullable(reason)
+      using errcode = 'SB001', hint = 'Pass rejected, undeliverable, duplicate or invalid, as soda.discarded_messages shows it.';
+  end if;
   for kept in
     with gone as (
       delete from soda.discarded_message d

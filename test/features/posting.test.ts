@@ -217,5 +217,6 @@ test("replay includes what was archived before the service moved to another queu
     await lab.admin.receive(mover);
   }
   expect(await lab.admin.replay(name)).toBe(2);
+  await expect(lab.admin.replay(await inbox())).rejects.toThrow("has no archive to replay");
   expect(await numbersIn(service(name, { contracts: [Steps] }), 10_000)).toEqual([0, 1]);
 });

@@ -141,6 +141,8 @@ test("rejected posts are sent again, in order, as docs/routes.md says", async ()
   expect(await near.flush()).toEqual({ rejected: 3 });
   await far.rows("select soda.alter_peer('near', allow => '{worker}')");
   const resend = () => near.value(documented("soda.resend"));
+  for (const call of ["resend('worker', 'rejcted')", "purge_discarded(reason => 'rejcted')"])
+    await expect(near.value(`select soda.${call}`)).rejects.toThrow("is kept as 'rejcted'");
   expect([await resend(), await resend()]).toEqual(["3", "0"]);
   expect(await near.flush()).toEqual({ rejected: 0 });
   await eventually(() => far.journal()).toEqual([0, 1, 2]);
