@@ -4,6 +4,7 @@ import https from "node:https";
 import type { SecureContext } from "node:tls";
 import { ProblemError } from "../definitions/problem.js";
 import { readBody } from "./body.js";
+import { withAdvice } from "./tls.js";
 
 export interface Post {
   readonly url: URL;
@@ -36,7 +37,9 @@ export class HttpClient {
     request.on("timeout", () => request.destroy(new Error(`nothing was heard for ${silenceMs / 1000} s`)));
     // Once there is a response, that reports the failure.
     request.on("error", () => {});
-    const [response] = (await once(request.end(body), "response")) as [http.IncomingMessage];
+    const [response] = (await once(request.end(body), "response").catch((error) => {
+      throw isSecure && !request.reusedSocket ? withAdvice(error) : error;
+    })) as [http.IncomingMessage];
     try {
       const answer = await readBody(response, limit);
       if (response.statusCode === 200) return answer;

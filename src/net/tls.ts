@@ -10,6 +10,23 @@ export interface TlsOptions {
   ca?: string | Buffer | undefined;
 }
 
+const UNTRUSTED = /SELF_SIGNED_CERT|^UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)/;
+
+/** Says what to do about the failure of a new TLS connection, where OpenSSL's words do not. */
+export function withAdvice(cause: NodeJS.ErrnoException): Error {
+  const { code = "", message } = cause;
+  if (UNTRUSTED.test(code))
+    return new Error(`${message}. Give this host its authority with --ca.`, { cause });
+  if (message.includes("alert certificate required"))
+    return new Error("certificate required. Give this host one with --cert and --key.", { cause });
+  // Node's listener checks a caller's certificate after the handshake, and sends no alert.
+  if (message === "socket hang up")
+    return new Error(`${message}. A listener with --ca does that unless --cert is from its authority.`, {
+      cause,
+    });
+  return cause;
+}
+
 /** Also checks the options, since Node passes over an authority that it cannot read. */
 export function secureContext({ cert, key, ca }: TlsOptions): SecureContext {
   try {

@@ -136,16 +136,21 @@ test("only the right authority, host name and caller get through", async () => {
   };
 
   await near.post(worker, Step, { n: 1 });
-  await fails(open, {}, "peer_unreachable", /verify/);
+  await fails(open, {}, "peer_unreachable", /verify.* with --ca\./);
   await fails(open, { ca: stranger.cert }, "peer_unreachable", /verify/);
   await fails((await far.address()).replace("http:", "https:"), { ca }, "peer_unreachable", /not speak TLS/);
   await fails(misnamed, { ca }, "peer_unreachable", /does not match/);
-  await fails(mutual, { ca }, "peer_unreachable", /certificate required|hang up|ECONNRESET|EPIPE/);
+  await fails(
+    mutual,
+    { ca },
+    "peer_unreachable",
+    /: certificate required\. Give|hang up\. A listener|ECONNRESET|EPIPE/,
+  );
   await fails(
     mutual,
     { ca, ...(await pairFor("near", stranger)) },
     "peer_unreachable",
-    /unknown ca|hang up|ECONNRESET|EPIPE/,
+    /unknown ca|hang up\. A listener|ECONNRESET|EPIPE/,
   );
   expect(await far.journal()).toEqual([]);
   await delivers(open, { ca });
