@@ -17,7 +17,7 @@ export function selection(
 }
 
 /** JSON would leave out an undefined value, and the subscriber would get what it did not ask for. */
-export function encodeFilter(filter: Filter | undefined): string | undefined {
+function encodeFilter(filter: Filter | undefined): string | undefined {
   if (filter === undefined || filter === null) return undefined;
   return JSON.stringify(filter, function (name, value) {
     const given = this[name];

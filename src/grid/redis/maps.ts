@@ -44,7 +44,7 @@ export class RedisMaps {
     if (placeBy !== undefined && placeBy !== recorded.placeBy)
       throw mismatch(
         name,
-        `has placeBy ${JSON.stringify(recorded.placeBy)}`,
+        recorded.placeBy === null ? "has no placeBy" : `has placeBy ${JSON.stringify(recorded.placeBy)}`,
         "It is fixed when a map is created.",
       );
     if (backups !== undefined && backups !== recorded.backups)
