@@ -29,10 +29,11 @@ test("a script with an error exits 1, and one with a refusal runs nothing", asyn
     "b.sql": "CREATE QUEUE Never\nGO\nDBCC CHECKDB",
   });
   const url = ["--url", lab.database.options.url as string];
-  const [failed, refused, checked] = await Promise.all([
+  const [failed, refused, checked, listed] = await Promise.all([
     soda(["sql", "a.sql", "--json", ...url], { cwd }),
     soda(["sql", "b.sql", ...url], { cwd }),
     soda(["sql", "--check", "a.sql", "b.sql"], { cwd }),
+    soda(["sql", "--all", "a.sql"], { cwd }),
   ]);
   expect([failed.code, refused.code, checked.code]).toEqual([1, 1, 1]);
   expect(JSON.parse(failed.stdout)).toMatchObject({
@@ -41,6 +42,7 @@ test("a script with an error exits 1, and one with a refusal runs nothing", asyn
   });
   expect(await lab.rows("select from soda.queues where name = 'Never'")).toEqual([]);
   expect(checked.stdout).toMatch(/^b\.sql:3: unsupported: DBCC.*\n1 of 2 files pass/);
+  expect(listed.stdout).toMatch(/^a\.sql:1: supported/);
   expect(() => readFileSync(join(cwd, ".soda"))).toThrow(/ENOENT/);
 });
 

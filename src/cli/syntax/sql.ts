@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { report } from "./define.js";
 
 export function addSqlCommand(program: Command): void {
@@ -12,7 +12,7 @@ export function addSqlCommand(program: Command): void {
   )
     .argument("[paths...]", "scripts, folders of .sql files, or - for standard input; with none, a prompt")
     .option("--check", "report what would run, be skipped or be refused, with no database")
-    .option("--all", "with --check, list the supported statements too")
+    .addOption(new Option("--all", "check, and list the supported statements too").implies({ check: true }))
     .option("--bail", "stop after the first batch that has an error")
     .action(async (paths: string[], _, self) => {
       const options = self.optsWithGlobals();
