@@ -7,18 +7,9 @@ import type { Session } from "../database/session.js";
 import { sqlstateOf } from "../database/translate-error.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import { describeError, SodaError } from "../errors.js";
+import { endsTransaction, setsSomething } from "./statements.js";
 
 const current = new AsyncLocalStorage<Scope>();
-
-const START = String.raw`^(?:[\s;]|--.*\n|/\*[\s\S]*?\*/)*`;
-const ENDS_TRANSACTION = new RegExp(
-  String.raw`${START}(?:commit|end|abort|rollback(?!\s+(?:(?:work|transaction)\s+)?to\b)|prepare\s+transaction)\b`,
-  "i",
-);
-const SETS = new RegExp(
-  String.raw`${START}(?:do\b|set\s+(?!\s|local\s+(?!\s|role\b)|constraints\b|transaction\b))|\bset_config\s*\((?!'(?!role')[^()]*,\s*true\s*\))`,
-  "i",
-);
 
 /** The stretch of a transaction that is lent to the user's code: one handler, or one `transaction` call. */
 export class Scope {
@@ -92,8 +83,8 @@ export class Scope {
   ): Promise<QueryResult<Row>> {
     if (!this.open) return this.#refuseLate();
     if (!isStatement(sql, valueLists)) return this.track(Promise.reject(notAStatement()));
-    if (ENDS_TRANSACTION.test(sql)) return Promise.reject(notYoursToEnd());
-    this.session.hasSettings ||= SETS.test(sql);
+    if (endsTransaction(sql)) return Promise.reject(notYoursToEnd());
+    this.session.hasSettings ||= setsSomething(sql);
     const result =
       mode === "script" ? this.session.script<Row>(sql) : this.session.call<Row>(sql, valueLists, mode);
     result.catch((error) => {

@@ -258,6 +258,25 @@ test("listening at most once is refused, and publishing to a direct listener wor
   await eventually(() => seen).toEqual([1]);
 });
 
+test("what a handler sets does not stay on the pooler's session", async () => {
+  const attempts: number[] = [];
+  const worker = service(unique("worker"), {
+    contracts: [Steps],
+    retry: { delay: 1 },
+    on: {
+      async Step(_, ctx) {
+        await ctx.query("set search_path = pg_temp");
+        if (attempts.push(ctx.attempt) === 1) throw new Error("not yet");
+      },
+    },
+  });
+  const broker = await lab.connect({ url: bouncer.url });
+  await broker.start([worker]);
+  await broker.post(worker, Step, { n: 0 });
+  await eventually(() => attempts).toEqual([1, 2]);
+  await eventually(() => broker.peek(worker.name)).toEqual([]);
+});
+
 test("a web call leaves nothing on the pooler's session, and keeps what the pooler set", async () => {
   await lab.admin.query(`
     create function litter(fails boolean) returns text language plpgsql as $$ begin

@@ -390,6 +390,7 @@ test("what a handler sets is gone for the next group", async () => {
   const statements = [
     "set app.tenant = 'a'",
     "/* all of them */ SET SESSION search_path = pg_temp",
+    "-- saved on Windows\r\nset app.tenant = 'a'",
     "select set_config('app.tenant', concat('a'), false)",
     "do $$ begin set app.tenant = 'a'; end $$",
     `set role ${role}`,
@@ -412,6 +413,28 @@ test("what a handler sets is gone for the next group", async () => {
   await broker.start([worker], { readers: 1 });
   for (const n of statements.keys()) await broker.post(worker, Step, { n });
   await eventually(() => found).toEqual(statements.map(() => false));
+});
+
+test("a timer whose handler sets something and then fails keeps its group's state", async () => {
+  const states: unknown[] = [];
+  const worker = service(unique("worker"), {
+    contracts: [Steps],
+    retry: QUICK_RETRY,
+    state: z.number(),
+    on: {
+      Step: (_, ctx) => Promise.all([ctx.setState(7), ctx.setTimer("soon", 0)]),
+      async timer(_, ctx) {
+        states.push(ctx.state);
+        await ctx.query("set app.tenant = 'a'");
+        if (ctx.attempt === 1) throw new Error("not yet");
+      },
+    },
+  });
+  const broker = await lab.connect();
+  await broker.start([worker]);
+  await broker.post(worker, Step, { n: 0 });
+  await eventually(() => states.length).toBe(2);
+  expect(states).toEqual([7, 7]);
 });
 
 test("what an activated procedure sets is gone for its next run", async () => {
