@@ -103,7 +103,9 @@ function listFault(noun: string, list: unknown, fields: Record<string, true>): S
   for (const item of list) {
     for (const name in item) {
       if (fields[name] === true || passed.has(name)) continue;
-      const missing = Object.keys(fields).filter((field) => !(field in item));
+      // By edits alone, "seq" and "qty" would be slips for "key".
+      const initial = name.charAt(0).toLowerCase();
+      const missing = Object.keys(fields).filter((field) => field[0] === initial && !(field in item));
       const hint = didYouMean(
         name,
         missing.map((field) => ({ name: field })),

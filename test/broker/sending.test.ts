@@ -210,5 +210,15 @@ test("rows with further fields can be posted as they are", async () => {
   const target = await inbox();
   const { rows } = await lab.admin.query(`select 7 as id, 'a' as key, 'b' as keys, '{"n": 1}'::json as body`);
   await lab.admin.postMany(target, Step, rows);
-  expect(await lab.admin.peek(target.name)).toMatchObject([{ key: "a", body: { n: 1 } }]);
+  await lab.admin.postMany(target, Step, [{ seq: 1, qty: 2, ref: "r", body: { n: 2 } }]);
+  expect(await lab.admin.peek(target.name)).toMatchObject([{ key: "a", body: { n: 1 } }, { body: { n: 2 } }]);
+});
+
+test("comments neither hide a COMMIT nor make one of another statement", async () => {
+  const run = (sql: string) => lab.admin.transaction(async (tx) => (await tx.query(sql)).rows);
+  expect(await run("/* a */ select case when true then 1 /* b */ end as n")).toEqual([{ n: 1 }]);
+  expect(await run("/* a /* b */ commit */ select 1 as n")).toEqual([{ n: 1 }]);
+  for (const start of ["-- a\r\n", "/* a /* b */ c */", "/*/ a */ ;\n"])
+    await expect(run(`${start}commit`), start).rejects.toThrow("may not end the transaction");
+  expect(await run(`${"/* a */\n".repeat(1000)}select 1 as n`)).toEqual([{ n: 1 }]);
 });
