@@ -22,13 +22,17 @@ export class Job {
   constructor(
     private readonly links: Links,
     private readonly log: Log,
-    private readonly linkId: number,
+    readonly linkId: number,
     hop: Hop,
     work: (shift: Shift) => Promise<void>,
   ) {
     this.#done = this.#run(() =>
       work({ links, hop, signal: this.#stop.signal, succeeded: () => this.#succeeded() }),
     );
+  }
+
+  get isFailing(): boolean {
+    return this.#failingSince !== undefined;
   }
 
   /** Cuts a back-off short, and starts the next from its beginning. */

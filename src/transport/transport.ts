@@ -6,12 +6,15 @@ import { closed } from "../database/pool.js";
 import type { Responder } from "../net/server.js";
 import { secureContext, type TlsOptions } from "../net/tls.js";
 import { Duty } from "../runtime/duty.js";
+import { within } from "../runtime/within.js";
 import type { Jobs, Lease } from "./jobs.js";
 import type { Links } from "./links.js";
 
 const RENEW_MS = 1_000;
 /** With no link to dial, where a new one would be announced. */
 const IDLE_MS = 5_000;
+/** Enough for an exchange or two. Whatever is left then is stored, and goes with the next host. */
+const DRAIN_MS = 500;
 
 /** A process's part in the traffic between databases. The rest of this folder loads only once there is some. */
 export class Transport {
@@ -53,8 +56,12 @@ export class Transport {
     return answerPeers(links, this.database.log);
   }
 
-  async close(): Promise<void> {
+  async close(graceMs: number): Promise<void> {
     this.#closed = true;
+    if (this.#jobs && graceMs > 0) {
+      const ms = Math.ceil(Math.min(graceMs, DRAIN_MS));
+      await within(ms, this.#jobs.drain(AbortSignal.timeout(ms))).catch(() => {});
+    }
     await this.#stopDialling().catch(() => {});
   }
 

@@ -249,6 +249,11 @@ test("many requests at once each get their own answer, and their ends wait for c
   expect(await rings(`select soda.collect_replies('${name}')`)).toBe(0);
   await eventually(async () => [await near.count("endpoint"), await far.count("endpoint")]).toEqual([0, 0]);
   await leavesNoRows(near, far);
+
+  // A program that closes at once still delivers its end.
+  await near.request(worker, Step, { n: 0 });
+  await near.close();
+  await eventually(() => far.count("endpoint where not ended")).toBe(0);
 });
 
 test("a shadow is no handle, and shows in no view", async () => {
