@@ -270,7 +270,7 @@ test("what a handler sets does not stay on the pooler's session", async () => {
       },
     },
   });
-  const broker = await lab.connect({ url: bouncer.url });
+  const broker = await ownBroker(bouncer.url);
   await broker.start([worker]);
   await broker.post(worker, Step, { n: 0 });
   await eventually(() => attempts).toEqual([1, 2]);
