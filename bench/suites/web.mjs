@@ -13,8 +13,13 @@ const CONTESTANTS = {
     soda: { server: "soda" },
     peer: { server: "fastify" },
     prepared: { server: "fastify", prepared: true },
+    resetting: { server: "fastify", resets: true },
   },
-  SOAP: { soda: { server: "soda", protocol: "soap" }, peer: { server: "soap", protocol: "soap" } },
+  SOAP: {
+    soda: { server: "soda", protocol: "soap" },
+    peer: { server: "soap", protocol: "soap" },
+    resetting: { server: "soap", protocol: "soap", resets: true },
+  },
 };
 
 const trials = Object.entries(CONTESTANTS).flatMap(([protocol, contestants]) =>
@@ -24,7 +29,7 @@ const trials = Object.entries(CONTESTANTS).flatMap(([protocol, contestants]) =>
       who,
       run: "web.calls",
       args: { ...args, ...contestant },
-      once: who === "prepared",
+      once: who === "prepared" || who === "resetting",
     })),
   ),
 );
@@ -43,14 +48,23 @@ const reliableTrials = Object.entries(SEQUENCES).flatMap(([row, callers]) =>
 function report(rows) {
   const entries = (reliable) => Object.entries(rows).filter(([row]) => row in SEQUENCES === reliable);
   const sequences = entries(true).map(([row, { reliable, plain }]) => [row, cell(reliable), cell(plain)]);
-  const lines = entries(false).map(([row, { soda, peer, prepared }]) => [
+  const lines = entries(false).map(([row, { soda, peer, prepared, resetting }]) => [
     row,
-    ...[soda, peer, prepared].map((result) => cell(result)),
+    ...[soda, peer, prepared, resetting].map((result) => cell(result)),
     ...verdict(ratio(soda, peer), "at least", 2),
   ]);
   return [
     table(
-      ["Calls a second", "Soda", "Fastify, or soap", "Fastify, prepared", "Lead", "Target", "Met"],
+      [
+        "Calls a second",
+        "Soda",
+        "Fastify, or soap",
+        "Fastify, prepared",
+        "With DISCARD ALL",
+        "Lead",
+        "Target",
+        "Met",
+      ],
       lines,
     ),
     table(["Calls a second", "In a sequence", "Plain SOAP"], sequences),

@@ -13,8 +13,8 @@ const CALLS = {
   statement: ["select * from statement($1, $2)", ({ account, size }) => [account, size], (rows) => rows],
 };
 
-function callers(url, prepared) {
-  const pool = createPool(url, 10);
+function callers(url, { prepared, resets } = {}) {
+  const pool = resets ? resetting(createPool(url, 10)) : createPool(url, 10);
   return Object.entries(CALLS).map(([name, [text, values, result]]) => [
     name,
     async (input) =>
@@ -22,19 +22,31 @@ function callers(url, prepared) {
   ]);
 }
 
+/** Soda's guarantee, by the usual means. The caller does not wait for it. */
+function resetting(pool) {
+  return {
+    async query(query) {
+      const client = await pool.connect();
+      const result = await client.query(query);
+      void client.query("discard all").then(() => client.release());
+      return result;
+    },
+  };
+}
+
 const SERVERS = {
   async soda({ location }) {
     const { connect } = await import("pg-soda");
     return (await connect(location)).listen({ port: 0 });
   },
-  async fastify({ location, prepared }) {
+  async fastify({ location, ...options }) {
     const app = (await import("fastify")).default();
-    for (const [name, call] of callers(location.url, prepared))
+    for (const [name, call] of callers(location.url, options))
       app.post(`/bank/${name}`, ({ body }) => call(body));
     return app.listen({ port: 0, host: "127.0.0.1" });
   },
-  async soap({ location, wsdl }) {
-    const methods = callers(location.url).map(([name, call]) => [
+  async soap({ location, wsdl, ...options }) {
+    const methods = callers(location.url, options).map(([name, call]) => [
       name,
       async (input) => ({
         [`${name}Result`]: await call(input).then((result) =>
