@@ -14,7 +14,7 @@ begin
       coalesce(convert_to(put_back.headers[m.ordinality] ->> 'shared', 'UTF8'), m.unnest), m.peer, put_back.headers[m.ordinality],
       case when set_aside then 's'::"char" end
     from rows from (json_populate_recordset(null::soda.message, messages), unnest(bodies)) with ordinality m
-    left join soda.endpoint e on e.handle = m.handle
+    left join lateral (select x.group_id, x.ended from soda.endpoint x where x.handle = m.handle offset 0) e on true
     -- An earlier handler may have ended the dialog, or set the timer anew.
     where case
       when m.handle is not null then not e.ended
@@ -23,9 +23,13 @@ begin
     end
     returning queue_id, id, handle
   ), unretained as (
-    delete from soda.retained_message r using restored m where r.handle = m.handle and r.id = m.id
+    delete from soda.retained_message r where r.ctid = any(array(
+      select x.ctid from restored m,
+        lateral (select x.ctid from soda.retained_message x where x.handle = m.handle and x.id = m.id offset 0) x))
   ), unarchived as (
-    delete from soda.archived_message a using restored m where a.id = m.id and a.queue_id = m.queue_id
+    -- With "+ 0" only the id's index serves, and not the queue's.
+    delete from soda.archived_message a where a.ctid = any(array(
+      select (select x.ctid from soda.archived_message x where x.id = m.id and x.queue_id + 0 = m.queue_id) from restored m))
   )
   insert into soda.queue_rewind select m.queue_id, min(m.id) from restored m where not set_aside group by m.queue_id;
 end $$;

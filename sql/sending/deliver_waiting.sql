@@ -5,5 +5,5 @@ returns boolean language plpgsql as $$
 begin
   return coalesce((
     select bool_or(soda.open_waiting(s.name)) from soda.service s
-    where s.queue_id = queue_id and exists (select from soda.transmission t where t.to_service = s.name)), false);
+    where s.queue_id = queue_id and (select true from soda.transmission t where t.to_service = s.name limit 1)), false);
 end $$;

@@ -13,7 +13,10 @@ test("plans cached while the features' tables were empty hold once they have gro
   const live = await db.service();
   await db.rows("select soda.set_at_most_once($1, true), soda.create_web_endpoint('api')", live);
   await db.rows("select soda.map_put('m', 'k', '1'), soda.map_delete('m', 'k')");
+  const archived = await db.service();
+  await db.call("set_archive", [archived, "1 day"]);
   await db.rows("vacuum analyze");
+  await db.post(archived, "k", "x");
   const session = await db.session(null);
   const operations = {
     get: "select soda.map_get('m', '7')",
@@ -25,11 +28,16 @@ test("plans cached while the features' tables were empty hold once they have gro
     sequence: `select from soda.visit_sequence('${ID}', 'owner', 1)`,
     turn: `select from soda.begin_turn('${ID}', 1, false)`,
     "at most once": `select soda.post('${live}', 'k', 'DEFAULT', 'x')`,
+    "put back": `select soda.put_back(json_agg(m), array_agg(m.body)) from soda.claim('${archived}', 1, false, null) m`,
     peek: `select from soda.peek('${live}', 20)`,
   };
   for (const sql of Object.values(operations)) await session.rows(sql);
 
   await db.rows(`insert into soda.map_entry select m.id, n, '1' ${EACH}, soda.map m`);
+  await db.rows(
+    `insert into soda.archived_message (id, enqueued_at, group_id, queue_id, service_id, message_type_id, attempts)
+     select -n, now(), m.group_id, m.queue_id, m.service_id, m.message_type_id, 0 ${EACH}, soda.message m`,
+  );
   await db.rows(`insert into soda.map_refusal select 1, n, '1', 'no', now(), now() ${EACH}`);
   await db.rows(`insert into soda.follower (channel, number, anchor, levels, literals)
     select gen_random_uuid(), 1, n, '{}', '{}' ${EACH}`);
