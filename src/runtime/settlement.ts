@@ -7,7 +7,6 @@ import { Effects } from "./effects.js";
 import type { Failure } from "./failure.js";
 import { afterFailure, type Hold, holdGroup, logFailure } from "./holds.js";
 import type { Counts } from "./meter.js";
-import { endHandlers } from "./session-state.js";
 import type { Station } from "./station.js";
 
 /**
@@ -75,17 +74,14 @@ export class Settlement {
   async commit(): Promise<(string | null)[]> {
     const { session, station, effects } = this;
     session.takePrelude();
+    putBack(
+      session,
+      this.#unhandled.filter((message) => !effects.isVoid(message)),
+    );
     const holds = [...this.#holds.values()];
-    const held = endHandlers(session, () => {
-      putBack(
-        session,
-        this.#unhandled.filter((message) => !effects.isVoid(message)),
-      );
-      return (
-        holds.length > 0 &&
-        Promise.all(holds.map(([message, hold]) => holdGroup(session, station.queue, message, hold)))
-      );
-    });
+    const held =
+      holds.length > 0 &&
+      Promise.all(holds.map(([message, hold]) => holdGroup(session, station.queue, message, hold)));
     const committed = session.query("commit");
     const [tokens, { command }] = held ? await Promise.all([held, committed]) : [[], await committed];
     if (command !== "COMMIT") throw new Error("a statement outside any handler aborted the transaction");
