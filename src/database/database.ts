@@ -1,4 +1,5 @@
 import type { Log } from "../log.js";
+import { within } from "../within.js";
 import type { Engine } from "./engine.js";
 import { type OnTrouble, Pool } from "./pool.js";
 import { Session } from "./session.js";
@@ -81,14 +82,7 @@ export class Database {
 
   /** Lets work in progress finish, for up to `graceMs`. */
   async close(graceMs: number): Promise<void> {
-    let timer: NodeJS.Timeout | undefined;
-    await Promise.race([
-      Promise.all(this.#pools.map((pool) => pool.close())),
-      new Promise((resolve) => {
-        timer = setTimeout(resolve, graceMs);
-      }),
-    ]);
-    clearTimeout(timer);
+    await within(graceMs, Promise.all(this.#pools.map((pool) => pool.close())));
     clearTimeout(this.#severing);
     this.#sever();
     await this.engine.close();

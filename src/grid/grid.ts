@@ -10,7 +10,7 @@ import type { MapOptions, RedisMapOptions } from "../definitions/maps.js";
 import { checkName } from "../definitions/message-type.js";
 import { checkCall, type OptionNames } from "../definitions/options.js";
 import { SodaError } from "../errors.js";
-import { within } from "../runtime/within.js";
+import { within } from "../within.js";
 import { DatabaseBacking } from "./database/backing.js";
 import { DatabaseFeed } from "./database/feed.js";
 import { Keeper } from "./keeper.js";

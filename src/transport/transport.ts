@@ -6,7 +6,7 @@ import { closed } from "../database/pool.js";
 import type { Responder } from "../net/server.js";
 import { secureContext, type TlsOptions } from "../net/tls.js";
 import { Duty } from "../runtime/duty.js";
-import { within } from "../runtime/within.js";
+import { within } from "../within.js";
 import type { Jobs, Lease } from "./jobs.js";
 import type { Links } from "./links.js";
 

@@ -1,4 +1,4 @@
-import { within } from "../../runtime/within.js";
+import { within } from "../../within.js";
 import type { Connection } from "./wire/connection.js";
 import type { AmqpFault } from "./wire/fault.js";
 
