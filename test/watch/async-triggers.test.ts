@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { contract, rowChange, service } from "../../dist/index.js";
 import { eventually, unique, useLab } from "../support/lab.js";
-import { products, triggersOn } from "./support.js";
+import { outdateKernel, products, triggersOn } from "./support.js";
 
 const lab = useLab();
 
@@ -46,9 +46,11 @@ test("a table's changes reach a service in order for each row, and only if they 
   const version = () => lab.value("select oid from pg_trigger where tgrelid = $1::regclass", table);
   const before = await version();
   await broker.createAsyncTrigger(mirror, Changed, { table });
-  await lab.rows("update soda.broker set digest = 'old'");
+  await outdateKernel(lab);
   await lab.connect();
   expect(await version()).toBe(before);
+  await lab.rows(`insert into ${table} values (4, 'c')`);
+  await eventually(() => seen.slice(3)).toEqual([change("insert", null, row(0))]);
   await broker.dropAsyncTrigger("Changed");
   expect(await triggersOn(lab, table)).toBe(0);
 });

@@ -37,3 +37,12 @@ export async function cached(broker, sql: string, values: unknown[]) {
 
 export const triggersOn = (lab: Lab, table: string) =>
   lab.value("select count(*)::int from pg_trigger where tgrelid = $1::regclass and not tgisinternal", table);
+
+/** As an earlier release leaves it: the functions made for tables call one that the next upgrade drops. */
+export const outdateKernel = (lab) =>
+  lab.rows(`do $do$ declare made regprocedure; begin
+    for made in select oid from pg_proc where soda.is_generated(proname) loop
+      execute substring(pg_get_functiondef(made) from '^.*?\\nAS ') || $$'begin return soda.gone(); end'$$;
+    end loop;
+    update soda.broker set digest = 'old';
+  end $do$`);

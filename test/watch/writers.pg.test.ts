@@ -5,7 +5,7 @@ import { service } from "../../dist/index.js";
 import { ownBroker } from "../faults/support/rig.js";
 import { execute, findPostgres, startCluster } from "../support/cluster.js";
 import { unique, useLab } from "../support/lab.js";
-import { cached, products, recording } from "./support.js";
+import { cached, outdateKernel, products, recording } from "./support.js";
 
 const lab = useLab();
 
@@ -122,5 +122,9 @@ test("a watch goes on through a new install of the kernel", async () => {
   expect(migration.outcome).toBe("upgraded");
   await write(3);
   await latest().toEqual([{ stock: 3 }]);
+  await outdateKernel(lab);
+  await lab.connect();
+  await write(4);
+  await latest().toEqual([{ stock: 4 }]);
   expect([errors, broker.logged]).toEqual([[], []]);
 });

@@ -1,0 +1,25 @@
+-- The functions made for users' tables call the kernel's, which an upgrade may change. So it rewrites their bodies,
+-- and leaves their settings, owners and triggers as they are.
+do $$
+declare
+  made record;
+begin
+  for made in
+    select p.oid, p.prosrc as stored, wanted.source
+    from pg_proc p join (
+      select w.proname::text, soda.watch_source(
+        substr(w.proname, 7)::oid, array(select jsonb_array_elements_text(obj_description(w.oid, 'pg_proc')::jsonb)))
+      from pg_proc w where w.pronamespace = 'soda'::regnamespace and w.proname ~ '^watch_\d+$'
+      union all
+      select 'async_trigger_' || a.id || part.suffix, part.source
+      from soda.async_trigger a join pg_trigger t on t.tgfoid = to_regproc('soda.async_trigger_' || a.id) and t.tgparentid = 0,
+        soda.async_trigger_sources(a, t.tgrelid) s,
+        lateral (values ('', s.poster), ('_reader', s.reader), ('_counter', soda.counter_source(a))) part (suffix, source)
+      -- After a change of the table's owner, its creator must make it again.
+      where (s.reader is null) = (to_regproc('soda.async_trigger_' || a.id || '_reader') is null) or part.suffix = '_counter'
+    ) wanted (name, source) on wanted.name = p.proname
+    where p.pronamespace = 'soda'::regnamespace and p.prosrc <> wanted.source
+  loop
+    execute substring(pg_get_functiondef(made.oid) from '^.*?\nAS ') || quote_literal(made.source);
+  end loop;
+end $$;
