@@ -1,7 +1,16 @@
 -- A group lives while it has an open dialog or a timer. A key's state lives until it is cleared.
 create or replace function soda.tidy_group()
 returns trigger language plpgsql security definer as $$
+declare
+  callers text;
 begin
+  -- SET CONSTRAINTS runs this early, when a timer may yet be set or put back. So it is asked for again.
+  get diagnostics callers = pg_context;
+  if current_query() ~* '^\s*set\s+constraints[^;]*;?\s*$' or callers ~* '"set\s+constraints' then
+    update soda.conversation_group g set needs_tidying = false where g.id = new.id;
+    perform soda.tidy_at_commit(new.id);
+    return null;
+  end if;
   delete from soda.conversation_group g
   where g.id = new.id
     and (g.state is null or g.key is null and not soda.is_key_group(g.id))

@@ -7,6 +7,7 @@ import { Effects } from "./effects.js";
 import type { Failure } from "./failure.js";
 import { afterFailure, type Hold, holdGroup, logFailure } from "./holds.js";
 import type { Counts } from "./meter.js";
+import { endHandlers } from "./session-state.js";
 import type { Station } from "./station.js";
 
 /**
@@ -74,6 +75,7 @@ export class Settlement {
   async commit(): Promise<(string | null)[]> {
     const { session, station, effects } = this;
     session.takePrelude();
+    endHandlers(session);
     putBack(
       session,
       this.#unhandled.filter((message) => !effects.isVoid(message)),
