@@ -3,7 +3,6 @@ import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { connect, service } from "../../dist/index.js";
-import { execute } from "../support/cluster.js";
 import { Done, QUICK_RETRY, Step, Steps, steps } from "../support/definitions.js";
 import { useJournal } from "../support/journal.js";
 import { eventually, unique, useLab } from "../support/lab.js";
@@ -220,7 +219,7 @@ test("ACT-4: an activated procedure runs as its queue's role, and the host gets 
   ).toContain("may not set role");
 
   const owner = await lab.value("select current_user");
-  await execute(lab.database.superuserUrl, `grant "${role.name}" to ${owner}`);
+  await lab.rows(`grant "${role.name}" to ${owner}`);
   await lab.rows("select soda.alter_queue($1)", name);
   await eventually(() => lab.value("select key from journal where service = $1", name)).toBe(role.name);
   await host.post(worker, Step, { n: 0 });

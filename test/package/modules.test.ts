@@ -32,7 +32,11 @@ test.each([
   ["awaiting in CommonJS", "await 1; export {};", /\.mts/],
   ["UTF-16", Buffer.from(`\uFEFF${PREAMBLE}`, "utf16le"), /UTF-16/],
   ["without services", "export const x = 1;", /exports no services/],
-  ["ambiguous", `${PREAMBLE}export default [idle("a"), idle("a")];`, /two services named "a"/],
+  [
+    "ambiguous",
+    `${PREAMBLE}export default [idle("a"), idle("a")];`,
+    /two services with handlers are named "a"/,
+  ],
 ])("a module that is %s is refused before any database is made", async (_, source, message) => {
   const cwd = await project(source === undefined ? {} : { "module.ts": source });
   expect(await soda(["serve", "module.ts"], { cwd })).toEqual({
