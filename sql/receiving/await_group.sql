@@ -26,7 +26,7 @@ begin
     continue when soda.deliver_waiting(q.id);
     exit when deadline is null or clock_timestamp() >= deadline;
     perform pg_sleep(pause);
-    pause := least(pause * 2, 0.02);
+    pause := least(pause * 1.25, 0.02);
   end loop;
 
   if group_id is not null then

@@ -90,8 +90,9 @@ function isCurrent(found: Installation, kernel: Kernel): boolean {
       },
     );
   }
-  const isNewer = found.version.localeCompare(kernel.version, "en", { numeric: true }) > 0;
-  return found.migrations === kernel.migrations.length && (found.digest === kernel.digest || isNewer);
+  // Only when it matters, since the first comparison loads a collation.
+  const isNewer = () => found.version.localeCompare(kernel.version, "en", { numeric: true }) > 0;
+  return found.migrations === kernel.migrations.length && (found.digest === kernel.digest || isNewer());
 }
 
 async function createSchema(session: Session): Promise<void> {
