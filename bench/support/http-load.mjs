@@ -17,7 +17,7 @@ export async function openConnection(url) {
       !(length ? received.length >= start + Number(length) : received.endsWith("\r\n0\r\n\r\n"))
     )
       return;
-    if (!received.startsWith("HTTP/1.1 200")) throw new Error(received);
+    if (!received.startsWith("HTTP/1.1 20")) throw new Error(received);
     answer(received.slice(start));
     received = "";
   });

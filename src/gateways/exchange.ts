@@ -13,6 +13,7 @@ import { invalidInput } from "../runtime/procedures.js";
 import { traceContext } from "../tracing.js";
 import type { Catalog, WebEndpoint } from "./catalog.js";
 import { decodeText, encodingOf } from "./charset.js";
+import type { SharedPosts } from "./http/shared-posts.js";
 import { invalid } from "./method.js";
 import type { Resources } from "./resources.js";
 
@@ -20,6 +21,7 @@ import type { Resources } from "./resources.js";
 export interface Site {
   readonly resources: Resources;
   readonly catalog: Catalog;
+  readonly posts: SharedPosts;
   /** Aborted when the host begins to close. */
   readonly closing: AbortSignal;
   /** Counts bytes of bodies in memory, and throws if there are too many. */

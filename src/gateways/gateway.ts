@@ -15,6 +15,7 @@ import { Exchange, type Site } from "./exchange.js";
 import { answerPreflight, checkOrigin } from "./http/origins.js";
 import { sendFailure } from "./http/representation.js";
 import { route } from "./http/routes.js";
+import { SharedPosts } from "./http/shared-posts.js";
 import type { Metrics } from "./metrics.js";
 import { forbidden, notFound } from "./refusals.js";
 import type { Resources } from "./resources.js";
@@ -28,6 +29,7 @@ const MAX_BYTES_HELD = 512 * 1024 * 1024;
 /** The front door of the web endpoints: it lets in those who may come, within limits. */
 export class Gateway implements Site {
   readonly catalog: Catalog;
+  readonly posts: SharedPosts;
   readonly authenticator: Authenticator;
   readonly throttle = new Throttle();
   readonly #closing = new AbortController();
@@ -42,6 +44,7 @@ export class Gateway implements Site {
   constructor(readonly resources: Resources) {
     const { database, listener } = resources;
     this.catalog = new Catalog(resources);
+    this.posts = new SharedPosts(database.calls);
     this.authenticator = new Authenticator(database.lookups);
     this.#health = new Lookups<unknown>(() => database.lookups.query("select"));
     setMaxListeners(0, this.closing);

@@ -68,6 +68,40 @@ test("a call that fails or waits does so alone", async () => {
   expect(await waiting).toMatchObject({ 0: 0 });
 });
 
+test("a caller's posts share a commit, but not a fault, a wait or another caller's role", async () => {
+  const role = unique("stranger");
+  await lab.admin.query(`
+    create role ${role} role current_user;
+    select soda.create_queue(name), soda.create_service(name, name, '{DEFAULT}'), soda.expose_service('api', name)
+    from unnest('{open,stuck}'::text[]) name`);
+  const stranger = await lab.value(`select soda.create_key('${role}', '{api}', '${role}')`);
+  const path = "services/open/messages?type=DEFAULT";
+  const bodies = () =>
+    lab.value("select string_agg(convert_from(body, 'UTF8'), '' order by body) from soda.message");
+
+  const answers = await together(path, [[[1]], [[2]], [[0], stranger], [[3]], [[4]]]);
+  expect(answers.map(({ status }) => status)).toEqual([undefined, undefined, 403, undefined, undefined]);
+  expect(await bodies()).toBe("[1][2][3][4]");
+  expect(await lab.value("select count(distinct xmin::text)::int from soda.message")).toBeLessThan(4);
+
+  const post = (service: string, n: number, more = "") =>
+    site.post(`/api/services/${service}/messages?type=DEFAULT${more}`, [n]).then(({ status }) => status);
+  const holder = await lab.connect();
+  const { waiting } = await holder.transaction(async (tx) => {
+    await tx.query("select pg_advisory_xact_lock(soda.service_lock('stuck', false))");
+    const [waiting, ...others] = [
+      post("stuck", 5),
+      post("open", 6),
+      post("open", 0, `&key=${"k".repeat(5000)}`),
+      post("open", 7),
+    ];
+    expect(await Promise.all(others)).toEqual([202, 400, 202]);
+    return { waiting };
+  });
+  expect(await waiting).toBe(202);
+  expect(await bodies()).toBe("[1][2][3][4][5][6][7]");
+});
+
 test("a call whose caller has gone before it had a connection is not made", async () => {
   await lab.admin.query("create table made (n int)");
   await expose(

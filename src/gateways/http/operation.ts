@@ -1,3 +1,4 @@
+import { issuePosts, type Posts } from "../../broker/post.js";
 import { encodeProperties, withTrace } from "../../broker/properties.js";
 import { BEGIN, type Session } from "../../database/session.js";
 import { type Duration, toMs } from "../../definitions/duration.js";
@@ -92,6 +93,14 @@ export class Operation {
     } catch (error) {
       throw passedOn(error);
     }
+  }
+
+  /** `transact` for one post or publication. */
+  async post(post: Posts, result: unknown): Promise<string> {
+    const { site, access, request } = this.exchange;
+    if (request.headers["idempotency-key"] === undefined && (await site.posts.try(access.caller, post)))
+      return writeExactJson(result);
+    return this.transact((session) => issuePosts(session, post).then(() => result));
   }
 
   answer(status: number, root: string, json: string): void {

@@ -1,5 +1,4 @@
 import { interval, toBytes } from "../../broker/channel.js";
-import { issuePosts } from "../../broker/post.js";
 import type { Exchange } from "../exchange.js";
 import { Operation } from "./operation.js";
 
@@ -69,19 +68,20 @@ export async function postMessage(exchange: Exchange, service: string): Promise<
     interval(operation.durationMs("delay", 10 * YEAR_MS), "delay"),
   ];
   const { type, wire, properties } = await operation.message();
-  const json = await operation.transact(async (session) => {
-    if (delay)
-      await session.query(POST_LATER, [
-        service,
-        key,
-        type.name,
-        toBytes(wire),
-        delay,
-        type.fingerprint,
-        properties,
-      ]);
-    else await issuePosts(session, { service, type, keys: [key], wires: [wire], properties: [properties] });
-    return { links: { service: operation.link("services", service) } };
-  });
+  const posted = { links: { service: operation.link("services", service) } };
+  const json = await (delay
+    ? operation.transact(async (session) => {
+        await session.query(POST_LATER, [
+          service,
+          key,
+          type.name,
+          toBytes(wire),
+          delay,
+          type.fingerprint,
+          properties,
+        ]);
+        return posted;
+      })
+    : operation.post({ service, type, keys: [key], wires: [wire], properties: [properties] }, posted));
   operation.answer(202, "posted", json);
 }

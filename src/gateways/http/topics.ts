@@ -1,4 +1,3 @@
-import { issuePosts } from "../../broker/post.js";
 import type { Exchange } from "../exchange.js";
 import { Operation } from "./operation.js";
 
@@ -6,10 +5,9 @@ export async function publishMessage(exchange: Exchange, topic: string): Promise
   const operation = new Operation(exchange, ["type", "key", "properties"]);
   await exchange.site.catalog.requireTopic(exchange.endpoint, topic);
   const { type, wire, properties } = await operation.message();
-  const json = await operation.transact(async (session) => {
-    const keys = [operation.option("key")];
-    await issuePosts(session, { topics: [topic], type, keys, wires: [wire], properties: [properties] });
-    return { links: { endpoint: operation.link() } };
-  });
+  const json = await operation.post(
+    { topics: [topic], type, keys: [operation.option("key")], wires: [wire], properties: [properties] },
+    { links: { endpoint: operation.link() } },
+  );
   operation.answer(202, "published", json);
 }
