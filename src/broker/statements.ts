@@ -2,7 +2,7 @@
 
 const ENDS_TRANSACTION =
   /^(?:commit|end|abort|rollback(?!\s+(?:(?:work|transaction)\s+)?to\b)|prepare\s+transaction)\b/i;
-const SETS = /^(?:do\b|set\b(?!\s+(?:local\s+(?!\s|role\b)|constraints\b|transaction\b)))/i;
+const SETS = /^(?:do\b|set\b(?!\s+(?:local\s+(?!\s|role\b|session\b)|constraints\b|transaction\b)))/i;
 const CALLS_SET_CONFIG = /\bset_config\s*\((?!'(?!role')[^()]*,\s*true\s*\))/i;
 
 const FILLER = /[\s;]+|--[^\r\n]*|(\/\*)/y;
