@@ -120,10 +120,7 @@ export const cells = [
   },
   {
     ...steps.peeking,
-    all: ({ sql }) =>
-      sql(
-        "select array(select message_key from soda.messages where queue_name = 'orders' order by queuing_order limit 20)",
-      ),
+    all: ({ sql }) => sql("select array(select message_key from soda.peek('orders', 20))"),
   },
   {
     ...steps.retrying,

@@ -70,6 +70,30 @@ export async function calls({
   return { rate };
 }
 
+/** Posts a second over HTTP, of 200 bytes each on 1,000 keys. `once` gives each an Idempotency-Key. */
+export async function posts({ location, cap, callers, once }) {
+  const broker = await connect(location);
+  await broker.query(`
+    select soda.create_queue('inbox'), soda.create_service('inbox', 'inbox', '{DEFAULT}'), soda.expose_service('bank', 'inbox')`);
+  const [{ key }] = (await broker.query("select soda.create_key('bench', '{bank}') as key")).rows;
+  const server = startProcess("web-server");
+  const url = await server.ask({ location, server: "soda" });
+  const start = seconds() + WARM_UP_SECONDS;
+  let [made, counted] = [0, 0];
+  await together(callers, async () => {
+    const post = await openConnection(url);
+    while (seconds() < start + Math.min(cap, 4)) {
+      const headers = `authorization: Bearer ${key}\r\n${once ? `idempotency-key: ${randomUUID()}\r\n` : ""}`;
+      await post(`/bank/services/inbox/messages?type=DEFAULT&key=${made++ % 1000}`, headers, "x".repeat(200));
+      if (seconds() >= start) counted++;
+    }
+  });
+  const rate = counted / (seconds() - start);
+  assert.equal((await broker.query("select count(*)::int from soda.messages")).rows[0].count, made);
+  await server.stop();
+  return { rate };
+}
+
 /** Returns the function that writes each message's headers, which acknowledge the answers before it. */
 async function openSequence(post) {
   const offer = `<r:Identifier>urn:uuid:${randomUUID()}</r:Identifier>`;

@@ -45,10 +45,20 @@ const reliableTrials = Object.entries(SEQUENCES).flatMap(([row, callers]) =>
   })),
 );
 
+const POSTERS = { "HTTP posts, 32 callers": 32, "HTTP posts, one caller": 1 };
+const postTrials = Object.entries(POSTERS).flatMap(([row, callers]) =>
+  ["plain", "once"].map((who) => ({ row, who, run: "web.posts", args: { callers, once: who === "once" } })),
+);
+
 function report(rows) {
-  const entries = (reliable) => Object.entries(rows).filter(([row]) => row in SEQUENCES === reliable);
-  const sequences = entries(true).map(([row, { reliable, plain }]) => [row, cell(reliable), cell(plain)]);
-  const lines = entries(false).map(([row, { soda, peer, prepared, resetting }]) => [
+  const entries = (some) => Object.entries(rows).filter(([row]) => some.some((trial) => trial.row === row));
+  const sequences = entries(reliableTrials).map(([row, { reliable, plain }]) => [
+    row,
+    cell(reliable),
+    cell(plain),
+  ]);
+  const posts = entries(postTrials).map(([row, { plain, once }]) => [row, cell(plain), cell(once)]);
+  const lines = entries(trials).map(([row, { soda, peer, prepared, resetting }]) => [
     row,
     ...[soda, peer, prepared, resetting].map((result) => cell(result)),
     ...verdict(ratio(soda, peer), "at least", 2),
@@ -68,7 +78,8 @@ function report(rows) {
       lines,
     ),
     table(["Calls a second", "In a sequence", "Plain SOAP"], sequences),
+    table(["Posts a second", "Plain", "With an Idempotency-Key"], posts),
   ];
 }
 
-export const web = { name: "web", trials: [...trials, ...reliableTrials], report };
+export const web = { name: "web", trials: [...trials, ...reliableTrials, ...postTrials], report };
