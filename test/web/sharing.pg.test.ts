@@ -10,11 +10,11 @@ const site = useSite();
 const { lab, expose } = site;
 
 /** In one write, so that they arrive together. Returns the bodies of the answers. */
-async function together(method: string, calls: [input: object, key?: string][]) {
-  const requests = calls.map(([input, key = site.key], i) => {
+async function together(method: string, calls: [input: object, key?: string, headers?: string][]) {
+  const requests = calls.map(([input, key = site.key, headers = ""], i) => {
     const body = JSON.stringify(input);
     const last = i === calls.length - 1 ? "connection: close\r\n" : "";
-    return `POST /api/${method} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer ${key}\r\n${last}content-length: ${body.length}\r\n\r\n${body}`;
+    return `POST /api/${method} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer ${key}\r\n${headers}${last}content-length: ${body.length}\r\n\r\n${body}`;
   });
   const socket = net.connect(Number(new URL(site.url).port), "127.0.0.1");
   socket.write(requests.join(""));
@@ -100,6 +100,19 @@ test("a caller's posts share a commit, but not a fault, a wait or another caller
   });
   expect(await waiting).toBe(202);
   expect(await bodies()).toBe("[1][2][3][4][5][6][7]");
+
+  const keyed = (n: number, key: string) => [[n], site.key, `idempotency-key: ${key}\r\n`];
+  await lab.rows("delete from soda.message");
+  await together(path, [[[0]], keyed(1, "a"), keyed(2, "b"), keyed(1, "a"), [[3]], keyed(4, "c")]);
+  expect(await bodies()).toBe("[0][1][2][3][4]");
+  expect(await lab.value("select count(distinct xmin::text)::int from soda.message")).toBeLessThan(4);
+  const again = await together(path, [[[5]], keyed(2, "b"), keyed(6, "d"), keyed(9, "c"), keyed(7, "e")]);
+  expect(again.map(({ code, links }) => code ?? links.service)).toEqual([
+    ...Array(3).fill("/api/services/open"),
+    "idempotency_key_reused",
+    "/api/services/open",
+  ]);
+  expect(await bodies()).toBe("[0][1][2][3][4][5][6][7]");
 });
 
 test("a call whose caller has gone before it had a connection is not made", async () => {

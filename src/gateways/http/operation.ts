@@ -2,7 +2,7 @@ import { issuePosts, type Posts } from "../../broker/post.js";
 import { encodeProperties, withTrace } from "../../broker/properties.js";
 import { BEGIN, type Session } from "../../database/session.js";
 import { type Duration, toMs } from "../../definitions/duration.js";
-import { transact } from "../../runtime/call.js";
+import { type Call, transact } from "../../runtime/call.js";
 import type { Wire } from "../../validation/body-codec.js";
 import { writeExactJson } from "../../validation/json-text.js";
 import type { Exchange } from "../exchange.js";
@@ -80,7 +80,7 @@ export class Operation {
   /** Runs `work` as the caller, in one transaction, and once for an idempotency key. Gives its result as JSON text. */
   async transact(work: (session: Session) => Promise<unknown>, once = true): Promise<string> {
     const { exchange } = this;
-    const call = exchange.call(`${exchange.request.method} ${exchange.request.url}`, this.#body);
+    const call = this.#call();
     try {
       const outcome = await transact(
         exchange.site.resources.database.calls,
@@ -97,10 +97,16 @@ export class Operation {
 
   /** `transact` for one post or publication. */
   async post(post: Posts, result: unknown): Promise<string> {
-    const { site, access, request } = this.exchange;
-    if (request.headers["idempotency-key"] === undefined && (await site.posts.try(access.caller, post)))
-      return writeExactJson(result);
+    const { site, access } = this.exchange;
+    const json = JSON.stringify(result);
+    if (await site.posts.try(access.caller, { post, json, idempotency: this.#call().idempotency }))
+      return json;
     return this.transact((session) => issuePosts(session, post).then(() => result));
+  }
+
+  #call(): Call {
+    const { request } = this.exchange;
+    return this.exchange.call(`${request.method} ${request.url}`, this.#body);
   }
 
   answer(status: number, root: string, json: string): void {

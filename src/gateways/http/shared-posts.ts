@@ -1,9 +1,10 @@
 import { issueMerged, type Posts } from "../../broker/post.js";
 import type { Pool } from "../../database/pool.js";
-import { BEGIN } from "../../database/session.js";
+import { BEGIN, type Session } from "../../database/session.js";
 import { hasCode } from "../../database/translate-error.js";
 import type { Caller } from "../../definitions/procedure.js";
-import { actAs, retrying } from "../../runtime/call.js";
+import { actAs, type Call, retrying } from "../../runtime/call.js";
+import { closeRecord, openRecord } from "../../runtime/call-record.js";
 import { SharedRun } from "../../runtime/shared-run.js";
 
 /** A larger post would hold up its neighbours, and gains little. */
@@ -11,38 +12,58 @@ const MAX_BYTES = 64 * 1024;
 /** So would one that waits for a lock. */
 const PATIENCE_MS = 250;
 
+interface Waiting {
+  readonly post: Posts;
+  readonly idempotency: Call["idempotency"];
+  /** The answer, which is kept under the idempotency key. */
+  readonly json: string;
+}
+
 /** One caller's posts that arrive while a commit is under way share the next. */
 export class SharedPosts {
-  readonly #lines = new WeakMap<Caller, { waiting: Posts[]; run: SharedRun<boolean> }>();
+  readonly #lines = new WeakMap<Caller, { waiting: Waiting[]; run: SharedRun<Set<Waiting>> }>();
 
   constructor(private readonly pool: Pool) {}
 
-  /** False if the post was not stored. Alone, it then finds out whether the fault was its own. */
-  async try(caller: Caller, post: Posts): Promise<boolean> {
-    if ((post.wires[0]?.length ?? 0) > MAX_BYTES) return false;
+  /** False if the post was not stored. Alone, it then finds out whether it is a repeat, or at fault. */
+  async try(caller: Caller, entry: Waiting): Promise<boolean> {
+    if ((entry.post.wires[0]?.length ?? 0) > MAX_BYTES) return false;
     let line = this.#lines.get(caller);
     if (!line) {
-      const waiting: Posts[] = [];
+      const waiting: Waiting[] = [];
       line = { waiting, run: new SharedRun(() => this.#store(caller, waiting.splice(0))) };
       this.#lines.set(caller, line);
     }
-    line.waiting.push(post);
-    return line.run.next();
+    line.waiting.push(entry);
+    return (await line.run.next()).has(entry);
   }
 
-  async #store(caller: Caller, batch: readonly Posts[]): Promise<boolean> {
+  #store(caller: Caller, batch: readonly Waiting[]): Promise<Set<Waiting>> {
     const call = { caller, timeoutMs: PATIENCE_MS };
-    try {
-      await retrying(this.pool, call, (session) => {
-        session.send(BEGIN);
-        actAs(session, call);
-        return Promise.all([issueMerged(session, batch), session.query("commit")]);
-      });
-      return true;
-    } catch (error) {
+    return retrying(this.pool, call, async (session) => {
+      session.send(BEGIN);
+      const fresh = batch.some(({ idempotency }) => idempotency)
+        ? await withoutRepeats(session, batch)
+        : batch;
+      const recorded = fresh.map(
+        ({ idempotency, json }) => idempotency && closeRecord(session, idempotency, { json }),
+      );
+      actAs(session, call);
+      const posts = fresh.map(({ post }) => post);
+      await Promise.all([...recorded, issueMerged(session, posts), session.query("commit")]);
+      return new Set(fresh);
+    }).catch((error) => {
       // They may have been committed.
       if (hasCode(error, "connection_lost")) throw error;
-      return false;
-    }
+      return new Set();
+    });
   }
+}
+
+async function withoutRepeats(session: Session, batch: readonly Waiting[]): Promise<Waiting[]> {
+  actAs(session, { caller: undefined, timeoutMs: PATIENCE_MS });
+  const records = await Promise.all(
+    batch.map(({ idempotency }) => idempotency && openRecord(session, idempotency, false)),
+  );
+  return batch.filter((_, i) => records[i]?.isFirst !== false);
 }
