@@ -3,6 +3,10 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { execute, scratchDirectory } from "../../test/support/cluster.ts";
 import { summarise } from "./statistics.mjs";
+import { watchSteal } from "./steal.mjs";
+
+const MAX_STEAL = 0.02;
+const MAX_TRIES = 5;
 
 /**
  * A trial is `{ row, who, run, args }`, where `run` is "file.function" under measurements/. It may add
@@ -23,7 +27,7 @@ export async function runSuite(trials, options) {
       let outcome;
       let isKept = trial.shares !== undefined && trial.shares === order[i + 1]?.shares;
       try {
-        const figures = await place.run(trial);
+        const figures = await undisturbed(place, trial);
         runs.get(trial).push(figures);
         outcome = brief(figures);
       } catch (error) {
@@ -41,6 +45,22 @@ export async function runSuite(trials, options) {
     if (figures.length > 0) rows[row] = { ...rows[row], [who]: summarise(figures) };
   }
   return { rows, failures };
+}
+
+/** A virtual machine that loses a tenth of its time can lose half its rate of round trips, so such a run is made again. */
+async function undisturbed(place, trial) {
+  for (let tries = 1; ; tries++) {
+    const stolen = watchSteal();
+    const figures = await place.run(trial);
+    const share = stolen();
+    if (!(share > MAX_STEAL)) return figures;
+    const isKept = tries === MAX_TRIES || trial.slow || trial.shares !== undefined;
+    console.error(
+      `The hypervisor took ${(100 * share).toFixed()}% of this run, which is ${isKept ? "kept" : "made again"}.`,
+    );
+    if (isKept) return figures;
+    await place.clear();
+  }
 }
 
 /** A trial's databases and process. They are made on first use, so that a failure is the trial's. */
