@@ -19,6 +19,14 @@ export function withAdvice(cause: NodeJS.ErrnoException): Error {
     return new Error(`${message}. Give this host its authority with --ca.`, { cause });
   if (message.includes("alert certificate required"))
     return new Error("certificate required. Give this host one with --cert and --key.", { cause });
+  // OpenSSL's words for an answer that is not TLS.
+  if (message.includes("wrong version number"))
+    return new Error(
+      "it does not speak TLS. Give its listener --cert and --key, or on loopback use http://.",
+      {
+        cause,
+      },
+    );
   // Node's listener checks a caller's certificate after the handshake, and sends no alert.
   if (message === "socket hang up")
     return new Error(`${message}. A listener with --ca does that unless --cert is from its authority.`, {

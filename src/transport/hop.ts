@@ -5,8 +5,6 @@ import { Budget } from "./budget.js";
 import { bearerToken } from "./envelope.js";
 import { MAX_BODY_BYTES, MAX_WAIT_MS, PATH } from "./wire.js";
 
-const NO_TLS = "it does not speak TLS. Give its listener --cert and --key, or on loopback use http://.";
-
 /** A row of soda.lease_links. */
 export interface Destination {
   readonly id: number;
@@ -71,11 +69,8 @@ export class Hop {
       this.#turn = turn + 1;
       this.budget.failed();
       const cause = describeError(error).replaceAll("\0", "").trim();
-      if (!(error instanceof ProblemError)) {
-        // OpenSSL's words for an answer that is not TLS.
-        const why = cause.includes("wrong version number") ? NO_TLS : cause;
-        throw new HopError("peer_unreachable", `Cannot reach "${name}" at ${address}: ${why}`);
-      }
+      if (!(error instanceof ProblemError))
+        throw new HopError("peer_unreachable", `Cannot reach "${name}" at ${address}: ${cause}`);
       const reason = error.status === 401 ? "credential_refused" : "peer_refused";
       throw new HopError(reason, `"${name}" at ${address} answered ${error.status}: ${cause}`);
     }
