@@ -115,29 +115,49 @@ test("a caller's posts share a commit, but not a fault, a wait or another caller
   expect(await bodies()).toBe("[0][1][2][3][4][5][6][7]");
 });
 
-test("a call whose caller has gone before it had a connection is not made", async () => {
-  await lab.admin.query("create table made (n int)");
+test("posts whose connection is lost at their commit are not sent again", async () => {
+  await lab.admin.query(`
+    select soda.create_queue('lost'), soda.create_service('lost', 'lost', '{DEFAULT}'), soda.expose_service('api', 'lost');
+    create sequence commits;
+    create function cut() returns trigger language plpgsql as $$
+      begin perform pg_terminate_backend(pg_backend_pid()), pg_sleep(9) where nextval('commits') = 1; return null; end $$;
+    create constraint trigger cut after insert on soda.message initially deferred for each row execute function cut()`);
+  const answer = await site.post("/api/services/lost/messages?type=DEFAULT", [1]);
+  await lab.rows("drop function cut cascade");
+  expect(answer.body).toMatchObject({ status: 503, code: "outcome_unknown" });
+  expect(await lab.admin.peek("lost")).toEqual([]);
+});
+
+test("a call or a post whose caller has gone before it had a connection is not made", async () => {
+  await lab.admin.query(`
+    create table made (n int);
+    select soda.create_queue('late'), soda.create_service('late', 'late', '{DEFAULT}'), soda.expose_service('api', 'late')`);
+  const messages = "services/late/messages?type=DEFAULT";
   await expose(
     "function make(n int) returns void language sql as 'select pg_advisory_xact_lock_shared(2); insert into made values (n)'",
   );
   const host = await lab.connect({ connections: 1 });
   const url = new URL(await host.listen({ port: 0 }));
-  const request = (n: number) =>
-    `POST /api/make HTTP/1.1\r\nhost: a\r\nauthorization: Bearer ${site.key}\r\ncontent-length: 7\r\n\r\n{"n":${n}}`;
-  const make = (n: number) =>
-    fetch(`${url}api/make`, {
+  const request = (n: number, path: string) =>
+    `POST /api/${path} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer ${site.key}\r\ncontent-length: 7\r\n\r\n{"n":${n}}`;
+  const make = (n: number, path = "make") =>
+    fetch(`${url}api/${path}`, {
       method: "POST",
       headers: { authorization: `Bearer ${site.key}` },
       body: `{"n":${n}}`,
     });
+  await make(0, messages);
   const { first } = await host.transaction(async (tx) => {
     await tx.query("select pg_advisory_xact_lock(2)");
     const first = make(1);
     await eventually(() => lab.rows("select from pg_locks where objid = 2 and not granted")).toHaveLength(1);
-    await text(net.connect(Number(url.port), "127.0.0.1").end(request(2)));
+    for (const path of ["make", messages])
+      await text(net.connect(Number(url.port), "127.0.0.1").end(request(2, path)));
     return { first };
   });
-  await Promise.all([first, make(3)]);
+  await Promise.all([first, make(3), make(3, messages)]);
+  const posted = "select string_agg(convert_from(message_body, 'UTF8'), '') from soda.peek('late', 9)";
+  expect(await lab.value(posted)).toBe('{"n":0}{"n":3}');
   expect(await lab.value("select array_agg(n order by n) from made")).toEqual([1, 3]);
 });
 

@@ -78,13 +78,24 @@ export class Operation {
   }
 
   /** Runs `work` as the caller, in one transaction, and once for an idempotency key. Gives its result as JSON text. */
-  async transact(work: (session: Session) => Promise<unknown>, once = true): Promise<string> {
-    const { exchange } = this;
+  transact(work: (session: Session) => Promise<unknown>, once = true): Promise<string> {
     const call = this.#call();
+    return this.#transact(once ? call : { ...call, idempotency: undefined }, work);
+  }
+
+  /** `transact` for one post or publication. */
+  async post(post: Posts, result: unknown): Promise<string> {
+    const [call, json] = [this.#call(), JSON.stringify(result)];
+    if (await this.exchange.site.posts.try(this.exchange.access.caller, { call, post, json })) return json;
+    return this.#transact(call, (session) => issuePosts(session, post).then(() => result));
+  }
+
+  async #transact(call: Call, work: (session: Session) => Promise<unknown>): Promise<string> {
+    const { exchange } = this;
     try {
       const outcome = await transact(
         exchange.site.resources.database.calls,
-        once ? call : { ...call, idempotency: undefined },
+        call,
         (session) => session.send(BEGIN),
         async (session) => writeExactJson(await work(session)),
         false,
@@ -93,15 +104,6 @@ export class Operation {
     } catch (error) {
       throw passedOn(error);
     }
-  }
-
-  /** `transact` for one post or publication. */
-  async post(post: Posts, result: unknown): Promise<string> {
-    const { site, access } = this.exchange;
-    const json = JSON.stringify(result);
-    if (await site.posts.try(access.caller, { post, json, idempotency: this.#call().idempotency }))
-      return json;
-    return this.transact((session) => issuePosts(session, post).then(() => result));
   }
 
   #call(): Call {

@@ -3,7 +3,7 @@ import type { Pool } from "../../database/pool.js";
 import { BEGIN, type Session } from "../../database/session.js";
 import { hasCode } from "../../database/translate-error.js";
 import type { Caller } from "../../definitions/procedure.js";
-import { actAs, type Call, retrying } from "../../runtime/call.js";
+import { actAs, type Call, IS_ABANDONED, retrying } from "../../runtime/call.js";
 import { closeRecord, openRecord } from "../../runtime/call-record.js";
 import { SharedRun } from "../../runtime/shared-run.js";
 
@@ -13,8 +13,8 @@ const MAX_BYTES = 64 * 1024;
 const PATIENCE_MS = 250;
 
 interface Waiting {
+  readonly call: Call;
   readonly post: Posts;
-  readonly idempotency: Call["idempotency"];
   /** The answer, which is kept under the idempotency key. */
   readonly json: string;
 }
@@ -25,7 +25,7 @@ export class SharedPosts {
 
   constructor(private readonly pool: Pool) {}
 
-  /** False if the post was not stored. Alone, it then finds out whether it is a repeat, or at fault. */
+  /** False if the post was not stored. Alone, it then finds out whether it is a repeat, abandoned or at fault. */
   async try(caller: Caller, entry: Waiting): Promise<boolean> {
     if ((entry.post.wires[0]?.length ?? 0) > MAX_BYTES) return false;
     let line = this.#lines.get(caller);
@@ -39,16 +39,18 @@ export class SharedPosts {
   }
 
   #store(caller: Caller, batch: readonly Waiting[]): Promise<Set<Waiting>> {
-    const call = { caller, timeoutMs: PATIENCE_MS };
-    return retrying(this.pool, call, async (session) => {
+    // They wait for a connection as long as each would alone, since parting would only lengthen that line.
+    const timeoutMs = batch.reduce((least, { call }) => Math.min(least, call.timeoutMs), Infinity);
+    return retrying(this.pool, { caller, timeoutMs }, async (session) => {
       session.send(BEGIN);
-      const fresh = batch.some(({ idempotency }) => idempotency)
-        ? await withoutRepeats(session, batch)
-        : batch;
+      const wanted = batch.filter(({ call }) => !call[IS_ABANDONED]?.());
+      const fresh = wanted.some(({ call }) => call.idempotency)
+        ? await withoutRepeats(session, wanted)
+        : wanted;
       const recorded = fresh.map(
-        ({ idempotency, json }) => idempotency && closeRecord(session, idempotency, { json }),
+        ({ call, json }) => call.idempotency && closeRecord(session, call.idempotency, { json }),
       );
-      actAs(session, call);
+      actAs(session, { caller, timeoutMs: PATIENCE_MS });
       const posts = fresh.map(({ post }) => post);
       await Promise.all([...recorded, issueMerged(session, posts), session.query("commit")]);
       return new Set(fresh);
@@ -63,7 +65,7 @@ export class SharedPosts {
 async function withoutRepeats(session: Session, batch: readonly Waiting[]): Promise<Waiting[]> {
   actAs(session, { caller: undefined, timeoutMs: PATIENCE_MS });
   const records = await Promise.all(
-    batch.map(({ idempotency }) => idempotency && openRecord(session, idempotency, false)),
+    batch.map(({ call }) => call.idempotency && openRecord(session, call.idempotency, false)),
   );
   return batch.filter((_, i) => records[i]?.isFirst !== false);
 }
