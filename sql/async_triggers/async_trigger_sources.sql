@@ -4,17 +4,14 @@
 -- Reading a row runs the casts and operators of its types, which the table's owner chooses. If that role has fewer
 -- rights, a `reader` does it first with the writer's, and hands the row over in a setting. Without one, each row
 -- checks that the table has not passed to such a role since.
-create or replace function soda.async_trigger_sources(definition soda.async_trigger, on_table regclass, out poster text, out reader text)
-language plpgsql stable as $$
+create or replace function soda.async_trigger_sources(
+  definition soda.async_trigger, on_table regclass, has_reader boolean, out poster text, out reader text
+) language plpgsql stable as $$
 declare
   reading text := soda.read_row_source(definition.condition);
   setting text := 'soda.row_' || definition.id;
 begin
-  if exists (
-    select from pg_class c, pg_class ours
-    where (c.oid = on_table or c.oid in (select p.relid from pg_partition_tree(on_table) p))
-      and ours.oid = 'soda.broker'::regclass and not pg_has_role(c.relowner, ours.relowner, 'member'))
-  then
+  if has_reader then
     reader := format('declare images jsonb[]; begin %s perform set_config(%L, images::text, true); return null; end', reading, setting);
     reading := format('images := current_setting(%1$L); done := set_config(%1$L, '''', true);', setting);
   else

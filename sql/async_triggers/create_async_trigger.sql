@@ -15,6 +15,7 @@ create or replace function soda.create_async_trigger(
 declare
   wanted soda.async_trigger;
   owner regrole := (select c.relowner from pg_class c where c.oid = 'soda.broker'::regclass);
+  has_reader boolean;
   function_name text;
   part record;
   member regclass;
@@ -47,11 +48,14 @@ begin
   execute format(e'select from (select (null::%s).*) r where false and (%s\n)', on_table, coalesce(condition, 'true'));
   perform soda.accept_changes(service, wanted.message_type);
 
+  has_reader := exists (
+    select from pg_class c
+    where (c.oid = on_table or c.oid in (select p.relid from pg_partition_tree(on_table) p)) and not pg_has_role(c.relowner, owner, 'member'));
   wanted.id := (select a.id from soda.async_trigger a where a.name = name collate "C");
   if exists (
     select from soda.async_triggers v, pg_proc p
     where v.name = name collate "C" and v.table_name = on_table::text and p.oid = to_regproc('soda.async_trigger_' || wanted.id)
-      and p.prosrc = (soda.async_trigger_sources(wanted, on_table)).poster)
+      and p.prosrc = (soda.async_trigger_sources(wanted, on_table, has_reader)).poster)
   then
     return;
   end if;
@@ -60,7 +64,7 @@ begin
 
   function_name := 'soda.async_trigger_' || wanted.id;
   for part in
-    select p.* from soda.async_trigger_sources(wanted, on_table) s, lateral (values
+    select p.* from soda.async_trigger_sources(wanted, on_table, has_reader) s, lateral (values
       -- The names sort first, so that a change that another trigger makes in answer is posted after it.
       (function_name || '_reader', 'invoker', s.reader, '!soda_async!' || wanted.id),
       (function_name, 'definer', s.poster, '!soda_async_' || wanted.id)

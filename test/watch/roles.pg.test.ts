@@ -4,7 +4,7 @@ import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { QueryNotifications, service } from "../../dist/index.js";
 import { eventually, unique, useLab } from "../support/lab.js";
-import { products, recording, triggersOn } from "./support.js";
+import { outdateKernel, products, recording, triggersOn } from "./support.js";
 
 const lab = useLab();
 
@@ -192,7 +192,38 @@ test("a table that passes to an owner with fewer rights takes no write until its
   onTestFinished(() => client.end());
   const write = () => client.query(`update ${table} set stock = 5 where id = 1`);
   await expect(write()).rejects.toMatchObject({ code: "SB170" });
+  await outdateKernel(lab);
+  await lab.connect();
+  await expect(write()).rejects.toMatchObject({ code: "SB170" });
   await lab.rows(create);
   await write();
   expect(await lab.admin.peek(table)).toHaveLength(1);
+
+  // Passing it back needs nothing, not even after an upgrade.
+  await lab.rows(`alter table ${table} owner to current_user`);
+  await outdateKernel(lab);
+  await lab.connect();
+  await lab.rows(`update ${table} set stock = 6 where id = 1`);
+  expect(await lab.admin.peek(table)).toHaveLength(2);
+});
+
+test("an upgrade waits for no partition, and leaves a detached one free of its trigger", async () => {
+  const [busy, gone] = [unique("busy"), unique("gone")];
+  for (const table of [busy, gone]) {
+    await lab.admin.deploy([service(table)]);
+    await lab.rows(`
+      create table ${table} (id int primary key) partition by list (id);
+      create table ${table}_all partition of ${table} default;
+      select soda.create_async_trigger('${table}', '${table}', '${table}')`);
+  }
+  await lab.rows(
+    `alter table ${gone} detach partition ${gone}_all; truncate ${gone}_all; drop table ${gone}`,
+  );
+  await outdateKernel(lab);
+  await lab.admin.transaction(async (tx) => {
+    await tx.query(`lock table ${busy}_all`);
+    await lab.connect();
+  });
+  await lab.rows(`insert into ${busy} values (1); insert into ${gone}_all values (1)`);
+  expect([(await lab.admin.peek(busy)).length, (await lab.admin.peek(gone)).length]).toEqual([1, 0]);
 });
