@@ -4,7 +4,5 @@
 create or replace function soda.tidy_at_commit(group_id uuid)
 returns void language plpgsql as $$
 begin
-  -- The application may have made all constraints immediate.
-  set constraints soda.tidy_group deferred;
   update soda.conversation_group g set needs_tidying = true where g.id = group_id and not g.needs_tidying;
 end $$;

@@ -4,12 +4,12 @@ returns trigger language plpgsql security definer as $$
 declare
   callers text;
 begin
-  -- SET CONSTRAINTS runs this early, when a timer may yet be set or put back. So it is asked for again.
+  -- A plain commit has no callers.
   get diagnostics callers = pg_context;
-  if current_query() ~* '^\s*set\s+constraints[^;]*;?\s*$' or callers ~* '"set\s+constraints' then
-    update soda.conversation_group g set needs_tidying = false where g.id = new.id;
-    perform soda.tidy_at_commit(new.id);
-    return null;
+  if strpos(callers, e'\n') > 0 or current_query() ~* 'constraints' then
+    if soda.put_off_tidying(new.id, callers) then
+      return null;
+    end if;
   end if;
   delete from soda.conversation_group g
   where g.id = new.id

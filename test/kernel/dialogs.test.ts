@@ -137,6 +137,21 @@ test.each([
   await refused(db.send(initiator, "late"), "SB014");
 });
 
+test("SET CONSTRAINTS tidies no group of many before the commit, which still does", async () => {
+  const service = await db.service();
+  const groups = `unnest('{${[1, 2, 3].map(() => randomUUID())}}'::uuid[]) g`;
+  const count = `select count(*)::int as n from soda.conversation_group, ${groups} where id = g`;
+  const early = `select soda.set_group_state('${service}', g, '7') from ${groups};
+    set constraints all immediate; set constraints all immediate;`;
+  await db.transaction(async (tx) => {
+    for (const statement of early.split(";")) await tx.rows(statement);
+    expect(await tx.rows(count)).toEqual([{ n: 3 }]);
+  });
+  expect(await db.rows(count)).toEqual([{ n: 0 }]);
+  await db.rows(`do $$ begin ${early.replace("select", "perform")} end $$`);
+  expect(await db.rows(count)).toEqual([{ n: 0 }]);
+});
+
 test("a group finds its open dialogs by name or by contract", async () => {
   const { client, server, initiator } = await db.dialog();
   const group = await db.groupOf(initiator);

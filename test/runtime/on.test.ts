@@ -437,32 +437,36 @@ test("a timer whose handler sets something and then fails keeps its group's stat
   expect(states).toEqual([7, 7]);
 });
 
-test.each(["set constraints all immediate", "do $$ begin set constraints all immediate; end $$"])(
-  "a group keeps its state through %s",
-  async (statement) => {
-    const states: unknown[] = [];
-    const worker = service(unique("worker"), {
-      contracts: [Steps],
-      state: z.number(),
-      on: {
-        Step: (_, ctx) => Promise.all([ctx.setState(7), ctx.setTimer("first", 0)]),
-        async timer(name, ctx) {
-          await ctx.query(statement);
-          await ctx.setTimer("never", "1h");
-          await ctx.clearTimer("never");
-          if (name === "first") await ctx.setTimer("second", 0);
-          states.push([ctx.state, ctx.group]);
-        },
+test.each([
+  "/* first */ set constraints all immediate",
+  "do $$ begin execute ' set constraints all immediate'; end $$",
+])("a group keeps its state through %s", async (statement) => {
+  const states: unknown[] = [];
+  const worker = service(unique("worker"), {
+    contracts: [Steps],
+    state: z.number(),
+    on: {
+      async Step(_, ctx) {
+        await ctx.query(statement);
+        await ctx.query("select soda.set_group_state($1, $2, '7')", [worker.name, ctx.group]);
+        await ctx.setTimer("first", 0);
       },
-    });
-    const broker = await lab.connect();
-    await broker.start([worker]);
-    await broker.post(worker, Step, { n: 0 });
-    await eventually(() => states.map(([state]) => state)).toEqual([7, 7]);
-    const left = "select from soda.conversation_group where id = $1";
-    await eventually(() => lab.rows(left, states[0][1])).toEqual([]);
-  },
-);
+      async timer(name, ctx) {
+        await ctx.query(statement);
+        await ctx.setTimer("never", "1h");
+        await ctx.clearTimer("never");
+        if (name === "first") await ctx.setTimer("second", 0);
+        states.push([ctx.state, ctx.group]);
+      },
+    },
+  });
+  const broker = await lab.connect();
+  await broker.start([worker]);
+  await broker.post(worker, Step, { n: 0 });
+  await eventually(() => states.map(([state]) => state)).toEqual([7, 7]);
+  const left = "select from soda.conversation_group where id = $1";
+  await eventually(() => lab.rows(left, states[0][1])).toEqual([]);
+});
 
 test("what an activated procedure sets is gone for its next run", async () => {
   const name = unique("queue");
