@@ -124,6 +124,32 @@ describe("variables and control", () => {
     ]);
   });
 
+  test("a compiled FETCH goes by the columns of the declaration in force", async () => {
+    const { run, attempt } = await open();
+    await run(`
+      CREATE FUNCTION dbo.Fetched(@n int) RETURNS varchar(9) AS BEGIN
+        DECLARE @v varchar(9)
+        IF @n = 1 DECLARE c CURSOR LOCAL FOR SELECT CAST(1 AS bit)
+        ELSE IF @n = 2 DECLARE c CURSOR LOCAL FOR SELECT 1, 2
+        ELSE DECLARE c CURSOR LOCAL FOR SELECT 'x'
+        OPEN c FETCH c INTO @v DEALLOCATE c RETURN @v
+      END`);
+    const fetched = await attempt("SELECT dbo.Fetched(1), dbo.Fetched(3) SELECT dbo.Fetched(2)");
+    expect(fetched).toMatchObject({ rows: ["1|x"], numbers: [16924] });
+  });
+
+  test("a trigger's CATCH may close a cursor that its TRY opened", async () => {
+    const { attempt } = await open();
+    const { numbers } = await attempt(`
+      CREATE TABLE Walks (n int)\nGO
+      CREATE TRIGGER Walk ON Walks AFTER INSERT AS
+        DECLARE @n int DECLARE c CURSOR LOCAL FOR SELECT n FROM inserted
+        BEGIN TRY OPEN c FETCH c INTO @n SET @n = 1 / @n END TRY
+        BEGIN CATCH CLOSE c DEALLOCATE c; THROW 50001, 'Not zero.', 1 END CATCH\nGO
+      INSERT Walks VALUES (0)`);
+    expect(numbers).toEqual([50001]);
+  });
+
   test("EXCEPT and INTERSECT match NULLs and ignore case, with no pairwise comparison", async () => {
     const { run } = await open();
     const sides = (operator: string) => `

@@ -4,12 +4,12 @@ import { invalid, TsqlError, unsupported } from "../errors.js";
 import { isSystemProcedure } from "../run/system-procedures.js";
 import { type Bare, flatten, type Of, type Statement } from "../syntax/statement-tree.js";
 import { spellName } from "../syntax/tree.js";
-import { initializers, operands, RETURN_VALUE } from "../translate/control.js";
+import { initializers, operands, RETURN_VALUE, requireFetchable } from "../translate/control.js";
 import { convert } from "../translate/convert.js";
 import { declarationsOf, withVariables } from "../translate/declarations.js";
 import { IDENTITIES, SESSION_VALUES, scalarAs } from "../translate/expression.js";
 import { type Plan, type Planned, plan } from "../translate/plan.js";
-import { type Declarations, type Relation, Scope } from "../translate/scope.js";
+import { type Column, type Declarations, type Relation, Scope } from "../translate/scope.js";
 import { findRelation } from "../translate/sources.js";
 import { fillPlaceholders, literal, raise, typed } from "../translate/sql.js";
 import { qualified } from "../translate/tables.js";
@@ -254,19 +254,15 @@ export class Compiler {
     const cursor = this.#cursors.get(node.name);
     if (!cursor) throw invalid(16916, `A cursor with the name '${node.name}' does not exist.`);
     if (node.kind === "cursorAction") return cursor.act(node.action);
-    const row = this.unit.variable("row", "record");
-    const steps = node.into.map((name, i) => {
-      const column = cursor.columns[i];
-      if (!column)
-        throw invalid(
-          16924,
-          "The number of variables declared in the INTO list must match that of selected columns.",
-        );
-      return `${this.variable(name)} := ${convert(typed(`${row}.${column.sql}`, column.type), this.#scope().variableType(name)).sql};`;
-    });
     const offset = node.offset ? this.#fill(scalarAs(node.offset, INT, this.#scope())) : "";
-    const status = this.unit.session("@@fetch_status");
-    return `${cursor.requireOpen()} fetch ${node.direction} ${offset} from ${cursor.portal} into ${row}; ${status} := case when found then 0 else -1 end; if found then ${steps.join(" ")} end if;`;
+    return cursor.fetch(`${node.direction} ${offset}`, (row, columns) => {
+      requireFetchable(node, columns.length);
+      const steps = node.into.map((name, i) => {
+        const { sql, type } = columns[i] as Column;
+        return `${this.variable(name)} := ${convert(typed(`${row}.${sql}`, type), this.#scope().variableType(name)).sql};`;
+      });
+      return steps.join(" ");
+    });
   }
 
   #declareCursor({ name, with: common, query }: Of<"cursor">): string {

@@ -1,5 +1,6 @@
 import { TsqlError } from "../errors.js";
 import type { Of } from "../syntax/statement-tree.js";
+import { requireFetchable } from "../translate/control.js";
 import { plan } from "../translate/plan.js";
 import type { Column } from "../translate/scope.js";
 import type { Row, Step } from "./connection.js";
@@ -73,11 +74,7 @@ export async function fetch(node: Of<"fetch">, machine: Machine, frame: Frame): 
   machine.fetchStatus = -1;
   const cursor = find(node.name, machine, frame, true);
   const { rows = [], columns, place } = cursor;
-  if (node.into.length > 0 && node.into.length !== columns.length)
-    throw new TsqlError(
-      16924,
-      "Cursorfetch: The number of variables declared in the INTO list must match that of selected columns.",
-    );
+  requireFetchable(node, columns.length);
   const absolute = offset < 0 ? rows.length + 1 + offset : offset;
   const wanted =
     { PRIOR: place - 1, FIRST: 1, LAST: rows.length, ABSOLUTE: absolute, RELATIVE: place + offset }[

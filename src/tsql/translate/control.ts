@@ -1,4 +1,4 @@
-import { invalid } from "../errors.js";
+import { invalid, TsqlError } from "../errors.js";
 import type { Control, Of } from "../syntax/statement-tree.js";
 import type { Expression } from "../syntax/tree.js";
 import { INT, TEXT, type Type, type } from "../types.js";
@@ -61,4 +61,12 @@ function raiserror({ args: [template, severity, state, ...rest] }: Of<"raiserror
 /** DECLARE's initial values are assignments, which run each time it is reached. */
 export function initializers(node: Of<"declare">): Of<"set">[] {
   return node.variables.flatMap(({ name, value }) => (value ? [{ kind: "set", variable: name, value }] : []));
+}
+
+export function requireFetchable({ into }: Of<"fetch">, columns: number): void {
+  if (into.length > 0 && into.length !== columns)
+    throw new TsqlError(
+      16924,
+      "Cursorfetch: The number of variables declared in the INTO list must match that of selected columns.",
+    );
 }
