@@ -7,7 +7,7 @@ import type { Session } from "../database/session.js";
 import { sqlstateOf } from "../database/translate-error.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import { describeError, SodaError } from "../errors.js";
-import { endsTransaction, setsSomething } from "./statements.js";
+import { endsTransaction, scriptEndsTransaction, setsSomething } from "./statements.js";
 
 const current = new AsyncLocalStorage<Scope>();
 
@@ -83,7 +83,8 @@ export class Scope {
   ): Promise<QueryResult<Row>> {
     if (!this.open) return this.#refuseLate();
     if (!isStatement(sql, valueLists)) return this.track(Promise.reject(notAStatement()));
-    if (endsTransaction(sql)) return Promise.reject(notYoursToEnd());
+    if ((mode === "script" ? scriptEndsTransaction : endsTransaction)(sql))
+      return Promise.reject(notYoursToEnd());
     this.session.hasSettings ||= setsSomething(sql);
     const result =
       mode === "script" ? this.session.script<Row>(sql) : this.session.call<Row>(sql, valueLists, mode);

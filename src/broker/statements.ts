@@ -8,8 +8,33 @@ const CALLS_SET_CONFIG = /\bset_config\s*\((?!'(?!role')[^()]*,\s*true\s*\))/i;
 const FILLER = /[\s;]+|--[^\r\n]*|(\/\*)/y;
 const COMMENT_EDGE = /(\/\*)|\*\//g;
 
+/** Words are taken whole, since one may hold a dollar sign or end in the E of an escape string. */
+const TOKEN =
+  /e'[^'\\]*(?:(?:\\.|'')[^'\\]*)*'?|'[^']*'?|"[^"]*"?|--[^\r\n]*|\/\*|;|\$(?!\d)[\w\x80-\uffff]*\$|[\w\x80-\uffff][\w$\x80-\uffff]*/gis;
+
 export function endsTransaction(sql: string): boolean {
   return ENDS_TRANSACTION.test(fromFirstWord(sql));
+}
+
+/** The same for text that may hold several statements. */
+export function scriptEndsTransaction(script: string): boolean {
+  // The body of a function that is written BEGIN ATOMIC has semicolons, and then an END of its own.
+  let [last, inBody] = [";", false];
+  TOKEN.lastIndex = 0;
+  for (let match = TOKEN.exec(script); match; match = TOKEN.exec(script)) {
+    const [token] = match;
+    if (token === "/*") TOKEN.lastIndex = endOfComment(script, TOKEN.lastIndex);
+    if (token === "/*" || token.startsWith("--")) continue;
+    if (token.startsWith("$")) {
+      const end = script.indexOf(token, TOKEN.lastIndex);
+      TOKEN.lastIndex = end < 0 ? script.length : end + token.length;
+    } else if (last === ";" && ENDS_TRANSACTION.test(script.slice(match.index))) {
+      if (!inBody || !/^end$/i.test(token)) return true;
+      inBody = false;
+    } else if (/^atomic$/i.test(token) && /^begin$/i.test(last)) inBody = true;
+    last = token;
+  }
+  return false;
 }
 
 /** Whether it may change the role, or a setting beyond its transaction. */

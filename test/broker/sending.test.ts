@@ -222,3 +222,18 @@ test("comments neither hide a COMMIT nor make one of another statement", async (
     await expect(run(`${start}commit`), start).rejects.toThrow("may not end the transaction");
   expect(await run(`${"/* a */\n".repeat(1000)}select 1 as n`)).toEqual([{ n: 1 }]);
 });
+
+test("no statement of a script ends the transaction, and text in quotes is no statement", async () => {
+  const run = (sql: string) => lab.admin.transaction((tx) => tx.query(sql));
+  for (const start of [
+    "select ';commit', e'''\\';commit', date'2020-01-01', '\\' as \";commit\", 1 as a$$ -- ;commit '\n",
+    "select $é$ $$;commit $é$ /* ;commit /* */ ;commit */",
+    "do $$ begin perform 1; end $$",
+    "create or replace function one() returns int begin atomic select case when true then 1 end; end",
+    "savepoint s; rollback to s",
+  ]) {
+    await run(`${start}; select 1`);
+    for (const end of ["commit", "/* a */ END", "rollback; begin"])
+      await expect(run(`${start}; ${end}`), start).rejects.toThrow("may not end the transaction");
+  }
+});
