@@ -253,9 +253,8 @@ export class Broker extends Client {
         Promise.all([this.host.stop(leftMs()), this.#modules.stop(leftMs()), this.#bridges.stop(leftMs())]),
       )
       // After the handlers, which may be waiting for an answer from another database.
-      .then(() =>
-        Promise.all([this.#transport.close(leftMs()), this.#listening.close(), this.#queries.close()]),
-      )
+      .then(() => this.#transport.drain(leftMs()))
+      .then(() => Promise.all([this.#transport.close(), this.#listening.close(), this.#queries.close()]))
       .then(() => this.#grid.close(leftMs()))
       .then(() => this.disconnect(Math.max(leftMs(), 500)));
     return this.#closed;

@@ -101,6 +101,7 @@ async function authenticate(links: Links, { headers, socket }: IncomingMessage):
 async function exchange(links: Links, call: Call): Promise<Buffer> {
   const { budget, waitMs } = patience(call);
   const { linkId } = await links.receive(call.body, { line: call, fromHolder: true });
+  if (budget > 0) links.collecting.set(linkId, true);
   return (await links.next(linkId, budget, budget > 0 ? waitMs : 0, call.gone)).seal();
 }
 

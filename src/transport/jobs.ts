@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { SecureContext } from "node:tls";
 import { describeError } from "../errors.js";
 import type { Log } from "../log.js";
@@ -52,16 +51,9 @@ export class Jobs {
     for (const job of this.#running.values()) job.hurry();
   }
 
-  /** Sends what the links that work have left, such as the end of a request, which would wait for the next poll. */
-  async drain(signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
-      const linkIds = [...this.#running.values()].flatMap((job) => (job.isFailing ? [] : job.linkId));
-      if (linkIds.length === 0) return;
-      const { rows } = await this.links.pool.query("select soda.with_work($1, '{}')::int as id", [linkIds]);
-      if (rows.length === 0) return;
-      for (const { id } of rows) this.links.lookout.wake(id);
-      await sleep(10);
-    }
+  /** The links whose jobs are not failing. */
+  get working(): number[] {
+    return [...this.#running.values()].flatMap((job) => (job.isFailing ? [] : job.linkId));
   }
 
   /** Nothing can tell the sender, so this line is all there is to see. */

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { scalar } from "../broker/channel.js";
 import type { Listener } from "../broker/listener.js";
 import { jsonArray } from "../broker/properties.js";
@@ -11,7 +12,7 @@ import { type Label, readLabel, seal, unseal } from "./envelope.js";
 import { Lookout } from "./lookout.js";
 import { type Parcel, readContents } from "./manifest.js";
 import { runsOf } from "./runs.js";
-import { Malformed, writeFrame } from "./wire.js";
+import { MAX_WAIT_MS, Malformed, writeFrame } from "./wire.js";
 
 /** What a link has to say at one moment. */
 export interface Outbound {
@@ -73,6 +74,8 @@ const STALL_MS = 60_000;
 export class Links {
   readonly pool: Pool;
   readonly lookout: Lookout;
+  /** The links whose peers have lately called this process to collect. One that is still there calls again within a wait. */
+  readonly collecting = new LRUCache<number, true>({ max: 10_000, ttl: MAX_WAIT_MS + 1_000 });
   readonly #schemas: StoredSchemas;
 
   constructor(

@@ -50,6 +50,16 @@ export class Lookout {
     for (const waiter of this.#waiting) if (waiter.subject === subject) waiter.settle(false);
   }
 
+  /** Wakes these links until they have nothing left, such as the end of a request, which would wait for the next poll. */
+  async drain(linkIds: () => number[], signal: AbortSignal): Promise<void> {
+    for (let ids = linkIds(); ids.length > 0 && !signal.aborted; ids = linkIds()) {
+      const { rows } = await this.pool.query("select soda.with_work($1, '{}')::int as id", [ids]);
+      if (rows.length === 0) return;
+      for (const { id } of rows) this.wake(id);
+      await sleep(10);
+    }
+  }
+
   #until(subject: Subject, ms: number, signal: AbortSignal): Promise<boolean> {
     return new Promise((resolve) => {
       const giveUp = () => waiter.settle(false);

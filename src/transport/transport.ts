@@ -56,12 +56,18 @@ export class Transport {
     return answerPeers(links, this.database.log);
   }
 
-  async close(graceMs: number): Promise<void> {
+  /** Hands what is left to the peers that this process dials, and to those that are collecting from it. */
+  async drain(graceMs: number): Promise<void> {
+    if (!this.#links || graceMs <= 0) return;
+    const ms = Math.ceil(Math.min(graceMs, DRAIN_MS));
+    const drained = this.#links.then(({ lookout, collecting }) =>
+      lookout.drain(() => [...(this.#jobs?.working ?? []), ...collecting.keys()], AbortSignal.timeout(ms)),
+    );
+    await within(ms, drained).catch(() => {});
+  }
+
+  async close(): Promise<void> {
     this.#closed = true;
-    if (this.#jobs && graceMs > 0) {
-      const ms = Math.ceil(Math.min(graceMs, DRAIN_MS));
-      await within(ms, this.#jobs.drain(AbortSignal.timeout(ms))).catch(() => {});
-    }
     await this.#stopDialling().catch(() => {});
   }
 

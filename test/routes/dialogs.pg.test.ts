@@ -3,6 +3,7 @@ import { contract, service } from "../../dist/index.js";
 import { Done, range, Step, Steps } from "../support/definitions.js";
 import { eventually, gate } from "../support/lab.js";
 import {
+  addPeer,
   brief,
   caller,
   leavesNoRows,
@@ -254,6 +255,18 @@ test("many requests at once each get their own answer, and their ends wait for c
   await near.request(worker, Step, { n: 0 });
   await near.close();
   await eventually(() => far.count("endpoint where not ended")).toBe(0);
+});
+
+test("a host that only listens hands over its last end as it closes", async () => {
+  const [office, shop] = await Promise.all([newSite(), newSite()]);
+  await Promise.all([office.start(), office.deploy([caller]), shop.start([worker])]);
+  const credential = await addPeer(office, "shop", []);
+  await office.rows("select soda.create_route('shop', 'worker', 'peer:shop')");
+  const sql = "select soda.create_route('office', 'none', $1, $2, allow => '{worker}')";
+  await shop.rows(sql, await office.address(), credential);
+  await office.request(worker, Step, { n: 0 });
+  await office.close();
+  await eventually(() => shop.count("endpoint where not ended")).toBe(0);
 });
 
 test("a shadow is no handle, and shows in no view", async () => {
