@@ -38,7 +38,7 @@ export class Listening {
     if (this.#closing) throw closed();
     this.#gateway ??= new Gateway(this.resources);
     const gateway = this.#gateway;
-    const server = listen(options, this.tls, (request, response) =>
+    const server = listen(options, this.tls, this.resources.database.log, (request, response) =>
       FOR_PEERS.test(request.url ?? "") ? answerPeer(request, response) : gateway.respond(request, response),
     );
     this.#servers.push(server);

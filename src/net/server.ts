@@ -4,6 +4,8 @@ import https from "node:https";
 import { type AddressInfo, isIPv6, type Server as NetServer } from "node:net";
 import { problemIn } from "../definitions/problem.js";
 import { describeError, SodaError } from "../errors.js";
+import type { Log } from "../log.js";
+import { logRefusals } from "./refused-callers.js";
 import { sendProblem } from "./response.js";
 import type { TlsOptions } from "./tls.js";
 
@@ -32,7 +34,12 @@ const TIMEOUTS = {
   connectionsCheckingInterval: 5_000,
 };
 
-export async function listen(options: ListenOptions, tls: TlsOptions, respond: Responder): Promise<Server> {
+export async function listen(
+  options: ListenOptions,
+  tls: TlsOptions,
+  log: Log,
+  respond: Responder,
+): Promise<Server> {
   const server = tls.cert
     ? https.createServer({ ...tls, ...TIMEOUTS, requestCert: Boolean(tls.ca), handshakeTimeout: 10_000 })
     : http.createServer(TIMEOUTS);
@@ -49,7 +56,7 @@ export async function listen(options: ListenOptions, tls: TlsOptions, respond: R
     answering.add(answered);
   });
   return {
-    url: await bind(server, "HTTP", options, tls),
+    url: await bind(server, "HTTP", options, tls, log),
     async close() {
       server.close().closeAllConnections();
       await Promise.all(answering);
@@ -63,6 +70,7 @@ export async function bind(
   protocol: "HTTP" | "AMQP",
   { port, host = "127.0.0.1" }: ListenOptions,
   tls: TlsOptions,
+  log: Log,
 ): Promise<string> {
   const refusal = (reason: string, hint: string, cause?: unknown) =>
     new SodaError("cannot_listen", `cannot listen on ${host}, port ${port}: ${reason}`, { hint, cause });
@@ -72,6 +80,7 @@ export async function bind(
       : `plain ${protocol} is only for loopback`;
     throw refusal(reason, 'Give a certificate and its key. "soda certificate" makes them.');
   }
+  if (tls.ca) logRefusals(server, `${protocol}S`, log);
   try {
     await once(server.listen(port ?? Number.NaN, host), "listening");
   } catch (cause) {

@@ -1,4 +1,4 @@
-import { createSecureContext, type SecureContext } from "node:tls";
+import { createSecureContext, type SecureContext, type TLSSocket } from "node:tls";
 import { describeError, SodaError } from "../errors.js";
 
 /** PEM text, not paths. */
@@ -33,6 +33,18 @@ export function withAdvice(cause: NodeJS.ErrnoException): Error {
       cause,
     });
   return cause;
+}
+
+/** What a listener had against a caller's certificate. Undefined if the handshake failed for another reason. */
+export function whyRefused({ code }: NodeJS.ErrnoException, socket: TLSSocket): string | undefined {
+  if (code === "ERR_SSL_PEER_DID_NOT_RETURN_A_CERTIFICATE")
+    return "it showed no certificate. With --ca, every caller needs one.";
+  if (!socket.authorizationError) return undefined;
+  // OpenSSL's code, though it is typed as an Error. A wrong signature is from another authority of the same name.
+  const fault = String(socket.authorizationError);
+  return UNTRUSTED.test(fault) || fault === "CERT_SIGNATURE_FAILURE"
+    ? `its certificate is not from the authority in --ca (${fault}).`
+    : `its certificate is not valid (${fault}).`;
 }
 
 /** Also checks the options, since Node passes over an authority that it cannot read. */

@@ -1,9 +1,13 @@
 import { X509Certificate } from "node:crypto";
+import { EventEmitter } from "node:events";
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { connect } from "node:tls";
 import { expect, test } from "vitest";
 import { createAuthority, issue } from "../../dist/net/certificates.js";
+import { logRefusals } from "../../dist/net/refused-callers.js";
 import { emptyDirectory, soda } from "../cli/soda.js";
+import { certificates } from "../support/certificates.js";
 import { Step } from "../support/definitions.js";
 import { eventually } from "../support/lab.js";
 import { run, serve } from "./support/operator.js";
@@ -100,6 +104,48 @@ test("serve and flush speak mutual TLS from files, also as Windows saves them", 
   await serve(near, flags("near"));
   await near.post(worker, Step, { n: 2 });
   await eventually(() => far.journal()).toEqual([1, 2]);
+});
+
+test("a listener logs why it refused a certificate, but not without end", async () => {
+  const [{ ca, server }, stranger] = await Promise.all([certificates(), certificates()]);
+  const site = await newSite({ tls: { ...server, ca } });
+  const call = (url: string, pair = {}) =>
+    new Promise((resolve) => {
+      const socket = connect({
+        host: "127.0.0.1",
+        port: Number(new URL(url).port),
+        ca,
+        ...pair,
+        servername: "localhost",
+      });
+      socket
+        .on("error", () => {})
+        .on("close", resolve)
+        .resume();
+    });
+  const urls = { HTTPS: await site.address(), AMQPS: await site.listenAmqp({ port: 0 }) };
+  for (const [protocol, url] of Object.entries(urls)) {
+    for (const pair of [{}, {}, stranger.client]) await call(url, pair);
+    const refused = `the ${protocol} listener refused a caller at 127.0.0.1: `;
+    await eventually(() => site.logged).toEqual([
+      expect.stringContaining(`${refused}it showed no certificate`),
+      expect.stringContaining(`${refused}its certificate is not from the authority`),
+    ]);
+    site.logged.length = 0;
+  }
+
+  const [scanned, lines] = [new EventEmitter(), [] as string[]];
+  logRefusals(scanned, "HTTPS", ({ message }) => lines.push(message));
+  for (let n = 0; n < 200; n++)
+    scanned.emit("tlsClientError", new Error(), {
+      remoteAddress: `caller ${n}`,
+      authorizationError: "CERT_HAS_EXPIRED",
+    });
+  expect(lines).toHaveLength(11);
+  expect([lines[0], lines[10]]).toEqual([
+    expect.stringContaining("CERT_HAS_EXPIRED"),
+    expect.stringContaining("logs no more"),
+  ]);
 });
 
 test("only the right authority, host name and caller get through", async () => {

@@ -55,7 +55,7 @@ export class AmqpListener {
       this.#sockets.add(socket);
       socket.once("close", () => this.#sockets.delete(socket));
     });
-    const url = bind(server, "AMQP", options, this.tls);
+    const url = bind(server, "AMQP", options, this.tls, this.gateway.resources.database.log);
     this.#servers.push(
       url.then(
         () => server,
