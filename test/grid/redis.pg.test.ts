@@ -1,5 +1,7 @@
 import { inspect } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { parseAddress } from "../../dist/grid/redis/address.js";
+import { Server } from "../../dist/grid/redis/server.js";
 import { contract, entryProcessor, messageType, service } from "../../dist/index.js";
 import { eventually, unique, useLab } from "../support/lab.js";
 import { isKeptByHosts } from "./hosted-suite.js";
@@ -55,6 +57,22 @@ test("the password is shown nowhere", async () => {
   expect(failures[1].message).toContain("WRONGPASS");
   const shown = [map, failures, await lab.rows("select * from soda.maps"), await lab.admin.status()];
   expect(inspect(shown, { depth: 12 })).not.toContain("s3cret");
+});
+
+test("TLS to a Redis without it fails at the timeout, and says why", async () => {
+  const secure = redis.url.replace("redis:", "rediss:");
+  await expect(lab.admin.map(unique("m"), { redis: [secure, secure], timeout: "1s" })).rejects.toMatchObject({
+    code: "store_unavailable",
+    message: expect.stringMatching(/within 500 ms.* use redis:/),
+  });
+
+  // As when the server of an open map comes back without TLS. The attempt never ends, so only the deadline can.
+  const server = new Server(parseAddress(secure), false, () => {});
+  onTestFinished(() => server.close());
+  await eventually(() => server.client.stream?.connecting).toBe(false);
+  await expect(server.persist(performance.now() + 20, () => new Promise(() => {}))).rejects.toThrow(
+    /use redis:/,
+  );
 });
 
 test("a host that may only read a map changes it through no processor", async () => {
@@ -173,7 +191,8 @@ test("a write is not acknowledged without its backup, and is made once when that
   const primary = await servers.start();
   const replica = await servers.startReplicaOf(primary);
   const broker = await lab.connect();
-  const map = await broker.map(unique("m"), { redis: primary.url, timeout: 100 });
+  const map = await broker.map(unique("m"), { redis: primary.url });
+  await broker.map(map.name, { redis: true, timeout: 100 });
   replica.child.kill("SIGSTOP");
   await expect(map.put("k", 1)).rejects.toMatchObject({
     code: "write_unconfirmed",

@@ -12,13 +12,14 @@ import type { Server } from "./server.js";
 import { RedisStore } from "./store.js";
 
 const RELOAD_MS = 1_000;
+export const TIMEOUT_MS = 30_000;
 
 /** A map in Redis, as one process has it. */
 export class RedisBacking implements Backing, Home {
   readonly transactional = false;
   readonly inRedis = true;
   readonly local: Local;
-  timeoutMs = 30_000;
+  timeoutMs = TIMEOUT_MS;
   readonly #store: RedisStore;
   readonly #feed: RedisFeed;
   readonly #path: Path;

@@ -39,9 +39,24 @@ export function newClient(address: Address, isCluster: boolean): Redis | Cluster
   return client.on("error", () => {});
 }
 
+/** For a client that has been waited for in vain. A Redis without TLS takes a handshake for the start of a command, and waits too. */
+export function silence(client: Redis | Cluster, ms: number): Error {
+  const inHandshake =
+    client instanceof Redis &&
+    client.options.tls &&
+    client.status === "connecting" &&
+    client.stream?.readyState === "open";
+  const late = `within ${Math.round(ms)} ms`;
+  return new Error(
+    inHandshake
+      ? `it did not answer the TLS handshake ${late}. If it has no TLS, use redis://`
+      : `it did not answer ${late}`,
+  );
+}
+
 /** Finds out what is at an address, and refuses a server that could lose entries. */
-export async function probe(address: Address): Promise<{ isCluster: boolean }> {
-  const info = await firstInfo(address);
+export async function probe(address: Address, timeoutMs: number): Promise<{ isCluster: boolean }> {
+  const info = await firstInfo(address, Math.min(timeoutMs / address.nodes.length, SILENCE_MS));
   if (/^maxmemory:[1-9]/m.test(info) && /^maxmemory_policy:(?!noeviction)/m.test(info))
     throw new SodaError("store_unavailable", `Redis at ${address.shown} evicts keys when it is full`, {
       hint: "That would lose acknowledged writes. Set its maxmemory-policy to noeviction.",
@@ -49,11 +64,12 @@ export async function probe(address: Address): Promise<{ isCluster: boolean }> {
   return { isCluster: /^cluster_enabled:1/m.test(info) };
 }
 
-/** The INFO of the first node that answers. */
-async function firstInfo(address: Address): Promise<string> {
+/** The INFO of the first node that answers within `ms`. */
+async function firstInfo(address: Address, ms: number): Promise<string> {
   let problem: unknown;
   for (const node of address.nodes) {
-    const redis = new Redis({ ...optionsOf(address), ...node, retryStrategy: null });
+    const limits = { commandTimeout: ms, connectTimeout: 0, retryStrategy: null };
+    const redis = new Redis({ ...optionsOf(address), ...node, ...limits });
     let reported: unknown;
     redis.on("error", (error) => {
       reported ??= error;
@@ -64,7 +80,7 @@ async function firstInfo(address: Address): Promise<string> {
       if (reported) throw reported;
       return info;
     } catch (error) {
-      problem = reported ?? error;
+      problem = reported ?? (/timed out/.test((error as Error).message) ? silence(redis, ms) : error);
     } finally {
       redis.disconnect();
     }

@@ -6,17 +6,22 @@ import { SodaError } from "../../errors.js";
 import type { Grid } from "../grid.js";
 import { checkKey } from "../values.js";
 import { type Address, parseAddress } from "./address.js";
-import { RedisBacking } from "./backing.js";
+import { RedisBacking, TIMEOUT_MS } from "./backing.js";
+import { probe } from "./client.js";
 import type { Recorded } from "./partition.js";
 import { RECEIPT_MS } from "./scripts.js";
 import { Server } from "./server.js";
 
 /** Enough to spread evenly over a few dozen primaries, and few enough to poll. A single server needs one. */
 const CLUSTER_PARTITIONS = 64;
+/** Opening takes several round trips, for which a timeout that suits one call can be too short. */
+const LEAST_OPENING_MS = 1_000;
 
 /** The Redis maps of one process, and its connections to their servers. */
 export class RedisMaps {
   readonly #servers = new Map<string, Promise<Server>>();
+  /** By timeout and URL, so that no call waits as long as a more patient one. */
+  readonly #probes = new Map<string, ReturnType<typeof probe>>();
   /** By prefix, since a name may be dropped and used again. */
   readonly #backings = new Map<string, RedisBacking>();
   /** The address that this process has been given for a map, which it prefers to the recorded one. */
@@ -38,9 +43,10 @@ export class RedisMaps {
     if (backups !== undefined && !(Number.isInteger(backups) && backups >= 0))
       throw invalid(`backups is ${backups}`, "Use a whole number, 0 or more.");
     const timeoutMs = timeout === undefined ? undefined : Math.min(toMs(timeout, "timeout"), RECEIPT_MS / 2);
+    const openingMs = Math.max(timeoutMs ?? TIMEOUT_MS, LEAST_OPENING_MS);
 
     const recorded: Recorded =
-      (await this.grid.lookUp(name, true)) ?? (await this.#create(name, given, options));
+      (await this.grid.lookUp(name, true)) ?? (await this.#create(name, given, options, openingMs));
     if (placeBy !== undefined && placeBy !== recorded.placeBy)
       throw mismatch(
         name,
@@ -55,8 +61,8 @@ export class RedisMaps {
       );
     const address =
       given ?? this.#given.get(recorded.prefix) ?? parseAddress(recorded.url ?? recorded.address);
-    const server = await this.#connect(address);
-    await this.#verify(name, server, recorded);
+    const server = await this.#connect(address, openingMs);
+    await this.#verify(name, server, recorded, openingMs);
     if (given && given.url !== recorded.url) this.#given.set(recorded.prefix, given);
 
     const reload = () => this.open(name, { redis: true });
@@ -77,12 +83,13 @@ export class RedisMaps {
     name: string,
     address: Address | undefined,
     { placeBy, backups }: RedisMapOptions,
+    timeoutMs: number,
   ): Promise<Recorded> {
     if (!address)
       throw new SodaError("unknown_object", `map "${name}" does not exist`, {
         hint: "Pass its server's URL as redis, to create it.",
       });
-    const { isCluster, topology } = await this.#connect(address);
+    const { isCluster, topology } = await this.#connect(address, timeoutMs);
     // A single server forgets a replica that is down, so that it has one is recorded.
     const least = backups ?? (topology.backups.get("") ? 1 : null);
     const values = [name, address.url, isCluster ? CLUSTER_PARTITIONS : 1, placeBy, least];
@@ -98,13 +105,14 @@ export class RedisMaps {
     name: string,
     server: Server,
     { address, prefix, generation, mayWrite }: Recorded,
+    timeoutMs: number,
   ): Promise<void> {
     const seen = `${prefix} ${server.shown}`;
     if (this.#verified.get(seen) === generation) return;
     const { database } = this.grid;
     const isRecorded = server.shown === address;
     const marker = `${prefix}:map`;
-    const found = await server.persist(performance.now() + 10_000, async () => {
+    const found = await server.persist(performance.now() + Math.min(timeoutMs, 10_000), async () => {
       const known = await server.client.get(marker);
       if (known !== null || !isRecorded) return Number(known ?? -1);
       if (mayWrite && (await server.client.set(marker, generation + 1, "NX")) && generation > 0)
@@ -129,11 +137,19 @@ export class RedisMaps {
     this.#verified.set(seen, found);
   }
 
-  #connect(address: Address): Promise<Server> {
+  async #connect(address: Address, timeoutMs: number): Promise<Server> {
+    if (this.#closed) throw closed();
+    const known = this.#servers.get(address.url);
+    if (known) return known;
+    const key = `${timeoutMs} ${address.url}`;
+    const probing =
+      this.#probes.get(key) ?? probe(address, timeoutMs).finally(() => this.#probes.delete(key));
+    this.#probes.set(key, probing);
+    const { isCluster } = await probing;
     if (this.#closed) throw closed();
     let server = this.#servers.get(address.url);
     if (!server) {
-      server = Scope.outside(() => Server.connect(address, this.grid.database.log));
+      server = Scope.outside(() => Server.connect(address, isCluster, this.grid.database.log));
       this.#servers.set(address.url, server);
       server.catch(() => this.#servers.delete(address.url));
     }

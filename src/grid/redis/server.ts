@@ -4,7 +4,7 @@ import { closed } from "../../database/pool.js";
 import type { Log } from "../../log.js";
 import { Duty } from "../../runtime/duty.js";
 import type { Address } from "./address.js";
-import { newClient, optionsOf, probe, SILENCE_MS } from "./client.js";
+import { newClient, optionsOf, SILENCE_MS, silence } from "./client.js";
 import { isLastWord, refusal, unconfirmed, unreachable } from "./faults.js";
 import { type Argument, Lane } from "./lane.js";
 import type { Script } from "./scripts.js";
@@ -43,8 +43,8 @@ export class Server {
     this.#client = newClient(address, isCluster);
   }
 
-  static async connect(address: Address, log: Log): Promise<Server> {
-    const server = new Server(address, (await probe(address)).isCluster, log);
+  static async connect(address: Address, isCluster: boolean, log: Log): Promise<Server> {
+    const server = new Server(address, isCluster, log);
     await server
       .persist(performance.now() + SILENCE_MS, () => server.#survey())
       .catch(async (error) => {
@@ -70,6 +70,7 @@ export class Server {
     then: (text: string | null) => T,
     otherwise: () => T,
   ): Promise<Awaited<T>> {
+    if (this.#client.status !== "ready") return Promise.resolve(otherwise());
     if (this.#reads++ > 0 && !this.#corked) this.#cork();
     return this.#client.hget(hash, key).then(
       (text) => {
@@ -109,7 +110,7 @@ export class Server {
     if (this.#closed) throw closed();
     for (let pauseMs = 2; ; pauseMs = Math.min(2 * pauseMs, 100)) {
       try {
-        return await attempt();
+        return await (this.#client.status === "ready" ? attempt() : this.#by(deadline, attempt()));
       } catch (error) {
         const isFinal = isLastWord(error as Error);
         // Of a write that had been sent before, a refusal does not say that nothing was changed.
@@ -147,6 +148,15 @@ export class Server {
     this.#subscriber?.disconnect();
     this.#client.disconnect();
     await stopped;
+  }
+
+  /** While the client connects, an attempt can hang for longer than the caller will wait. Others are spared the timer. */
+  #by<T>(deadline: number, attempt: Promise<T>): Promise<T> {
+    const ms = Math.max(deadline - performance.now(), 0);
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => reject(silence(this.#client, ms)), ms);
+      attempt.then(resolve, reject).finally(() => clearTimeout(timer));
+    });
   }
 
   #cork(): void {
