@@ -4,7 +4,7 @@ import { SodaError } from "../errors.js";
 import { BodyFault, pathText } from "./fault.js";
 import { readJson, roundedNumbers, roundingFault, writeJson } from "./json-text.js";
 import { compileStoredSchema } from "./stored-schema.js";
-import { textOf } from "./text.js";
+import { DECLARED_ENCODING, textOf } from "./text.js";
 
 /** A body as the database holds it. A string travels as UTF-8. */
 export type Wire = string | Buffer | null;
@@ -82,8 +82,6 @@ const bytesCodec: BodyCodec = {
   },
   decode: (wire) => (Buffer.isBuffer(wire) ? wire : Buffer.from(wire ?? "")),
 };
-
-const DECLARED_ENCODING = /^(<\?xml\s[^>]*?\sencoding\s*=\s*["'])(?!utf-8["'])[\w.-]+/i;
 
 function xmlCodec(check: (text: string) => string | undefined, hint: string): BodyCodec {
   return {
