@@ -13,3 +13,4 @@ alter table soda.archived_message add conversation_id uuid, add from_service tex
 create index archived_message_group on soda.archived_message (group_id, id);
 create index archived_message_conversation on soda.archived_message (conversation_id, id) where conversation_id is not null;
 create index discarded_message_group on soda.discarded_message (group_id, id);
+create index discarded_message_newest on soda.discarded_message (coalesce(queue_name, service_name), discarded_at, id);

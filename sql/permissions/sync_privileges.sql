@@ -6,7 +6,7 @@ declare
   client_functions constant name[] := '{
     post, post_many, post_many_once, post_later, cancel_post, first_use, first_uses, set_schedule, drop_schedule,
     begin_dialog, send, send_many, try_send, send_all, end_conversation, move_conversation, begin_conversation_timer,
-    find_dialog, begin_request, collect_replies, receive, peek, get_conversation_group, append_body, read_body,
+    find_dialog, begin_request, collect_replies, receive, peek, peek_discarded, get_conversation_group, append_body, read_body,
     group_of_key, group_state, set_group_state, set_group_timer, current_group, current_key, retry, discard, replay,
     claim, put_back, hold_group, extend_hold, resume, acquit, abort, arm_doorbell, disarm_doorbell,
     launch, reserve_launch, land, note_activation, survey, report_host, report_counts, fire_timers, upkeep, expire,

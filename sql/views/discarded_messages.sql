@@ -6,4 +6,5 @@ select
   d.enqueued_at as message_enqueue_time, d.key as message_key,
   d.attempts, d.reason, d.error, d.discarded_at, d.headers ->> 'topic' as topic, d.headers -> 'properties' as properties
 from soda.discarded_message d
-where (coalesce((select q.id from soda.queue q where q.name = d.queue_name collate "C"), 0) = any((select soda.visible_queues())::int[])) is not false;
+where (select soda.visible_queues()) is null
+  or d.queue_name collate "C" = any(array(select q.name from soda.queue q where q.id = any((select soda.visible_queues())::int[])));

@@ -38,12 +38,15 @@ with granted as materialized (
     then pg_xact_status((known::text::bigint + age(known::xid) - age(g.xmax))::text::xid8) = 'in progress'
       and g.xmax::text not in (select l.transactionid::text from granted l where l.locktype = 'transactionid')
   end
-), waiting as (
-  select m.id, m.service_id, m.queue_id, m.group_id, m.key, m.enqueued_at, l.*
-  from soda.message m join lock l on l.hash = uuid_hash_extended(m.group_id, 0)
+), holder as materialized (
+  -- Both kinds of lock by their group's hash, so that the messages are read once.
+  select l.hash, l.pid, l.usename, l.application_name, l.state, l.xact_start, l.gid from lock l where l.hash is not null
   union
-  select m.id, m.service_id, m.queue_id, m.group_id, m.key, m.enqueued_at, l.*
-  from group_lock g join lock l on l.xid = g.xid join soda.message m on m.group_id = g.id
+  select uuid_hash_extended(g.id, 0), l.pid, l.usename, l.application_name, l.state, l.xact_start, l.gid
+  from group_lock g join lock l on l.xid = g.xid
+), waiting as (
+  select m.service_id, m.queue_id, m.group_id, m.key, m.enqueued_at, h.*
+  from soda.message m join holder h on h.hash = uuid_hash_extended(m.group_id, 0)
 )
 select
   (select q.name from soda.queue q where q.id = w.queue_id) as queue_name,
@@ -52,6 +55,7 @@ select
   w.pid, w.usename::text as role, w.application_name, w.state, w.xact_start as transaction_start,
   w.gid as prepared_transaction
 from waiting w
-where exists (select from lock) and (w.queue_id = any((select soda.visible_queues())::int[])) is not false
-group by w.queue_id, w.service_id, w.group_id, w.key, w.pid, w.usename, w.application_name, w.state, w.xact_start, w.gid
+where exists (select from lock) and exists (select from holder) and (w.queue_id = any((select soda.visible_queues())::int[])) is not false
+-- An xid cannot be sorted, so a long group's messages are counted as they come.
+group by w.queue_id, w.service_id, w.group_id, w.key, w.pid, w.usename, w.application_name, w.state, w.xact_start, w.gid, null::xid
 having w.xact_start is not null or min(w.enqueued_at) < now() - interval '1 minute';

@@ -133,6 +133,21 @@ test("PRM-1, PRM-2: a grant on one service and queue opens nothing of another", 
     await expect(role.rows(sql)).rejects.toMatchObject({ code: "42501" });
   }
 
+  // Of what was kept, it sees its own queue's, and nothing that never reached a queue.
+  await lab.rows(
+    `insert into soda.discarded_message (id, enqueued_at, queue_name, service_name, reason)
+    values (-1, now(), $1, $1, 'invalid'), (-2, now(), null, $1, 'rejected'), (-3, now(), $2, $2, 'invalid')`,
+    own.name,
+    other.name,
+  );
+  for (const [source, ids] of [
+    ["discarded_messages where queuing_order < 0", [{ id: -1 }]],
+    [`peek_discarded('${own.name}', 9) where queuing_order < 0`, [{ id: -1 }]],
+    [`peek_discarded('${other.name}', 9)`, []],
+  ])
+    expect(await role.rows(`select queuing_order::int as id from soda.${source}`)).toEqual(ids);
+  await lab.rows("delete from soda.discarded_message where id < 0");
+
   for (const verb of ["send", "receive"])
     await expect(lab.rows(`select soda.revoke_${verb}('misspelt', $1)`, role.name)).rejects.toThrow(
       "does not exist",

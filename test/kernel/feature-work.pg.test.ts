@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { takeCensus } from "../../dist/broker/administration/census.js";
+import { inSnapshot } from "../../dist/broker/administration/snapshot.js";
 import { NO_SUCH_ID as ID, useKernel } from "./kernel.js";
 import { workOf } from "./work.js";
 
@@ -109,4 +111,40 @@ test("a peek reads about what it shows, and shows what soda.messages does", asyn
   await db.rows("vacuum soda.message");
   await peek();
   expect(await workOf(session, peek)).toBeLessThan(2 * LITTLE);
+});
+
+test("of kept and unsent messages, a peek reads what it shows, and a status reads each once and sorts none", async () => {
+  const name = await db.service();
+  await db.rows("select soda.create_peer('far'), soda.create_route('far', 'remote', 'peer:far')");
+  await db.rows(`select soda.post_many('remote', array_agg(n::text), 'DEFAULT', array_agg(n::text)) ${EACH}`);
+  await db.rows(
+    `insert into soda.discarded_message (id, enqueued_at, queue_name, service_name, body, reason)
+    select n, now(), $1, $1, 'x', 'invalid' ${EACH}`,
+    name,
+  );
+  const session = await db.session(null);
+  const peek = () => session.rows("select queuing_order::int as id from soda.peek_discarded($1, 2)", name);
+  expect(await peek()).toEqual([{ id: MANY }, { id: MANY - 1 }]);
+  expect(await workOf(session, peek)).toBeLessThan(LITTLE);
+
+  const steps = [];
+  const visit = (step) => {
+    steps.push(step);
+    step.Plans?.forEach(visit);
+  };
+  const explaining = {
+    script: (sql: string) => session.rows(sql),
+    async call(sql: string) {
+      visit((await session.value(`explain (analyze, timing off, format json) ${sql}`))[0].Plan);
+      return { rows: [["[]"]] };
+    },
+  };
+  await inSnapshot({ use: (read) => read(explaining) }, takeCensus);
+  await session.rows("rollback");
+  const large = steps.filter((step) => step["Actual Rows"] * step["Actual Loops"] >= MANY);
+  expect(large.filter((step) => step["Actual Loops"] >= MANY)).toEqual([]);
+  expect(large.map((step) => step["Node Type"])).not.toContain("Sort");
+  const tables = large.flatMap((step) => step["Relation Name"] ?? []);
+  expect(tables).toEqual([...new Set(tables)]);
+  expect(tables).toEqual(expect.arrayContaining(["discarded_message", "outgoing"]));
 });

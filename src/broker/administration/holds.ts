@@ -2,7 +2,7 @@ import pg from "pg";
 import { shortTypeName } from "../received.js";
 import type { Census } from "./census.js";
 import { isLentOut } from "./receivers.js";
-import { msSince, type Queries, type Tally, tallied } from "./tally.js";
+import { msSince, type Queries, type Tally, tallied, UNSORTED } from "./tally.js";
 import { type Wait, wait } from "./wait.js";
 import { counted, shellWord } from "./wording.js";
 
@@ -47,7 +47,7 @@ export const HOLDS: Queries<HoldsPart> = {
   discarded: `
     select queue_name as queue, case when queue_name is null then service_name end as service, reason as why,
       min(error) as error, ${tallied("discarded_at")}
-    from soda.discarded_messages group by 1, 2, 3 order by 1, 2, 3`,
+    from soda.discarded_messages group by 1, 2, 3, ${UNSORTED} order by 1, 2, 3`,
 };
 
 export function held(tally: Census["holds"][number], census: Census): Wait {

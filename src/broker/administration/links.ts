@@ -1,4 +1,4 @@
-import { msSince, type Queries, type Tally, tallied } from "./tally.js";
+import { msSince, type Queries, type Tally, tallied, UNSORTED } from "./tally.js";
 
 /** The `wait_reason` of `soda.transmission_queue` and `soda.links`. */
 export type TransmissionReason =
@@ -68,7 +68,7 @@ export const TRANSMISSIONS: Queries<LinksPart> = {
     from (
       select to_service_name as service, wait_reason as reason, transmission_status as status, link_id as link,
         route_name as route, ${tallied("enqueue_time")}
-      from soda.transmission_queue group by 1, 2, 3, 4, 5
+      from soda.transmission_queue group by 1, 2, 3, 4, 5, ${UNSORTED}
     ) t
     left join soda.services s on s.name = t.service and t.link is null
     where t.reason is distinct from 'queue_disabled' order by t.link, t.service, t.status`,

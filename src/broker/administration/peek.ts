@@ -54,8 +54,8 @@ const WAITING = `
 
 const DISCARDED = `
   select ${COLUMNS}, m.reason as state, m.error, t.validation in ('json', 'json_schema') as "isJson"
-  from soda.discarded_messages m left join soda.message_types t on t.name = m.message_type_name
-  where coalesce(m.queue_name, m.service_name) = $1 order by m.discarded_at desc, m.queuing_order desc limit $2`;
+  from soda.peek_discarded($1, $2) m left join soda.message_types t on t.name = m.message_type_name
+  order by m.discarded_at desc, m.queuing_order desc`;
 
 export async function peek(
   pool: Pool,

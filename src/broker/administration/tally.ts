@@ -16,6 +16,12 @@ export const msSince = (time: string) =>
 /** SQL for the `count` and `oldestMs` of a group of rows. */
 export const tallied = (time: string) => `count(*) as count, ${msSince(`min(${time})`)} as "oldestMs"`;
 
+/**
+ * Ends a GROUP BY over messages. An xid cannot be sorted, so the rows are hashed. `enable_sort` alone is not enough:
+ * its penalty counts for nothing in a plan that pays it anyway, or a larger one.
+ */
+export const UNSORTED = "null::xid";
+
 export function total(queue: string | null, tallies: readonly Tally[]): Tally {
   const ages = tallies.flatMap(({ oldestMs }) => oldestMs ?? []);
   return {
