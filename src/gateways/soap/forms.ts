@@ -9,6 +9,8 @@ export interface Simple {
   readonly xsd: string;
   readonly title?: string;
   readonly labels?: string[];
+  /** A date or a time of day that has no offset, though XSD lets a client write one. */
+  readonly isLocal?: boolean;
 }
 
 export interface List {
@@ -133,7 +135,8 @@ class Compiler {
       case "string": {
         if (schema.contentEncoding === "base64") return { kind: "string", xsd: "base64Binary" };
         const labels = schema.enum?.filter((label: unknown) => typeof label === "string");
-        return { kind: "string", xsd: xsd ?? "string", title, labels };
+        const isLocal = schema.format === "date" || schema.format === "time-local";
+        return { kind: "string", xsd: xsd ?? "string", title, labels, isLocal };
       }
       case "array": {
         if (schema.prefixItems || Array.isArray(schema.items)) return undefined;

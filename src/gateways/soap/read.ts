@@ -76,11 +76,14 @@ const NOT_FINITE = new Map(
   Object.entries({ inf: "Infinity", "+inf": "Infinity", "-inf": "-Infinity", nan: "NaN" }),
 );
 
-function readSimple(text: string, { kind, xsd }: Simple, path: string): string {
+/** .NET adds its machine's offset to every time of day, and Java its calendar's to a date. */
+const OFFSET = /(?:Z|[+-]\d\d:\d\d)$/;
+
+function readSimple(text: string, { kind, xsd, isLocal }: Simple, path: string): string {
   if (kind === "json") return checkedJson(text, path);
   if (xsd === "string") return JSON.stringify(text);
   const token = xsd === "base64Binary" ? text.replace(/\s/g, "") : text.trim();
-  if (kind === "string") return JSON.stringify(token);
+  if (kind === "string") return JSON.stringify(isLocal ? token.replace(OFFSET, "") : token);
   if (kind === "boolean") {
     if (/^(true|false|1|0)$/.test(token)) return String(isTrue(token));
     throw invalid(`${path} must be true or false`);

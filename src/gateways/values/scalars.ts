@@ -1,7 +1,7 @@
 import { isWhole } from "../../validation/decimal.js";
 import { digitsOf, writeExactJson } from "../../validation/json-text.js";
 import type { Schema } from "../method.js";
-import { ISO, isoDuration, isoTime, isoTimestamp, postgresDuration } from "./times.js";
+import { ISO, isoDuration, isoTime, isoTimestamp, postgresDuration, toMicroseconds } from "./times.js";
 
 /** A type that has no parts. PostgreSQL checks whatever `read` lets through. */
 export interface Scalar {
@@ -122,26 +122,26 @@ export const SCALARS: Record<string, Scalar | undefined> = {
     (hex) => Buffer.from(hex.slice(2), "hex").toString("base64"),
   ),
   date: string({ format: "date" }, "a date, such as 2030-01-31", ISO.date),
-  time: string({ format: "time-local" }, "a time with no offset, such as 09:30:00", ISO.time),
+  time: string({ format: "time-local" }, "a time with no offset, such as 09:30:00", ISO.time, toMicroseconds),
   timetz: string(
     { format: "time" },
     "a time with an offset, such as 09:30:00+01:00",
     ISO.timetz,
-    asIs,
+    toMicroseconds,
     isoTime,
   ),
   timestamp: string(
     { format: "date-time-local" },
     "a date and time with no offset, such as 2030-01-31T09:30:00",
     ISO.timestamp,
-    asIs,
+    toMicroseconds,
     isoTime,
   ),
   timestamptz: string(
     { format: "date-time" },
     "a date and time with an offset, such as 2030-01-31T09:30:00Z",
     ISO.timestamptz,
-    asIs,
+    toMicroseconds,
     isoTimestamp,
   ),
   interval: string(

@@ -13,6 +13,11 @@ export const ISO = {
   timestamptz: new RegExp(`^(?:${DAY}[T ]${TIME}${OFFSET}(?: BC)?|-?infinity)$`, "i"),
 };
 
+/** PostgreSQL would round, which carries .NET's last instant of a day into the next, and its last of all into the year 10000. */
+export function toMicroseconds(text: string): string {
+  return text.replace(/(\.\d{6})\d+/, "$1");
+}
+
 export function isoTime(text: string): string {
   return text.replace(/^([\d-]+) (?=\d)/, "$1T").replace(/(:[\d.]+[+-]\d\d)( BC)?$/, "$1:00$2");
 }
