@@ -34,7 +34,8 @@ export function wsdl(
   address: string,
   methods: Map<string, Method>,
 ): string {
-  const types = new Types();
+  const wrappers = [...methods.keys()].flatMap((method) => [method, `${method}Response`]);
+  const types = new Types([...wrappers, `${name}Port`, "Problem"]);
   const each = (write: (name: string, method: Method) => string) =>
     [...methods].map(([name, method]) => write(name, method)).join("");
   const elements = each((name, method) => {
@@ -104,12 +105,23 @@ function documentation(text: string | null | undefined): string {
   return text ? `<wsdl:documentation>${escapeLabel(text)}</wsdl:documentation>` : "";
 }
 
+/** Java's generators make a class of each type and element, and names that differ only in case or punctuation collide. */
+function classOf(name: string): string {
+  return name.toLowerCase().replace(/[_.-]/g, "");
+}
+
 /** Names the types of a schema, and defines each once. */
 class Types {
   definitions = "";
   readonly #names = new Map<Form, string>();
-  /** Undefined while a type is being defined. */
-  readonly #bodies = new Map<string, string | undefined>();
+  /** By class. A type has no body while it is being defined. */
+  readonly #types = new Map<string, { name: string; body?: string }>();
+  readonly #reserved: Set<string>;
+
+  /** `reserved` names what else becomes a class. */
+  constructor(reserved: string[]) {
+    this.#reserved = new Set(reserved.map(classOf));
+  }
 
   sequence({ fields }: Structure): string {
     const elements = [...fields].map(([name, field]) =>
@@ -130,20 +142,23 @@ class Types {
     if ("xsd" in form && !form.labels) return `xsd:${form.xsd}`;
     const known = this.#names.get(form);
     if (known) return `tns:${known}`;
-    const title = xmlName(form.title ?? "");
+    let title = xmlName(form.title ?? "");
+    while (this.#reserved.has(classOf(title))) title += "Type";
+    const namesake = this.#types.get(classOf(title));
     let name = title;
-    for (let n = 2; this.#bodies.has(name); n++) name = `${title}${n}`;
+    for (let n = 2; this.#types.has(classOf(name)) || this.#reserved.has(classOf(name)); n++)
+      name = `${title}${n}`;
     // Named before its body is written, which may refer to it.
     this.#names.set(form, name);
-    this.#bodies.set(name, undefined);
+    this.#types.set(classOf(name), { name });
     const body = this.#body(form);
-    if (name !== title && this.#bodies.get(title) === body) {
+    if (namesake?.body === body) {
       // The same type, met in another method.
-      this.#bodies.delete(name);
-      this.#names.set(form, title);
-      return `tns:${title}`;
+      this.#types.delete(classOf(name));
+      this.#names.set(form, namesake.name);
+      return `tns:${namesake.name}`;
     }
-    this.#bodies.set(name, body);
+    this.#types.set(classOf(name), { name, body });
     const kind = "xsd" in form ? "simpleType" : "complexType";
     this.definitions += `\n      <xsd:${kind} name="${name}">${body}</xsd:${kind}>`;
     return `tns:${name}`;
