@@ -1,5 +1,7 @@
 import { once } from "node:events";
 import http from "node:http";
+import net from "node:net";
+import { promisify } from "node:util";
 import { XmlDocument, XsdValidator } from "libxml2-wasm";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -24,9 +26,15 @@ const Shapes = z.object({
 const shapes = procedure("shapes", { input: Shapes, output: Shapes, run: (input) => input });
 const free = procedure("free", { input: z.looseObject({ a: z.number() }), run: (input) => input });
 
+const day = procedure("day", {
+  input: z.object({ on: z.iso.date() }),
+  output: z.string(),
+  run: ({ on }) => on,
+});
+
 const site = useSite(async ({ admin }) => {
   await admin.query(`${TYPES}; ${ECHOES}`);
-  await admin.start([endpoint("api", { methods: { shapes, free } })]);
+  await admin.start([endpoint("api", { methods: { shapes, free, day } })]);
 });
 const { lab, expose } = site;
 
@@ -103,6 +111,57 @@ test("every way that XSD writes a value is read, and what is written fits the WS
   expect(await soap("echo_basket", '<value i:nil="true"/>')).toBe('<echo_basketResult xsi:nil="true"/>');
 });
 
+test.each([
+  ["time", "09:30:00.0000000+01:00", "09:30:00"],
+  ["time", "23:59:59.9999999-08:00", "23:59:59.999999"],
+  ["timetz", "23:59:59.9999999+01:00", "23:59:59.999999+01:00"],
+  ["timestamp", "9999-12-31T23:59:59.9999999", "9999-12-31T23:59:59.999999"],
+  ["timestamptz", "2030-01-31T23:59:59.9999999Z", "2030-01-31T23:59:59.999999+00:00"],
+])("a %s that .NET writes as %s is %s", async (type, sent, kept) => {
+  expect(await soap(`echo_${type}`, `<value>${sent}</value>`)).toContain(`>${kept}<`);
+});
+
+test("a date that Java writes with its calendar's offset is that day, but a timestamp loses no offset", async () => {
+  for (const offset of ["Z", "+01:00", "-08:00", ""])
+    expect(await soap("day", `<on>2030-01-31${offset}</on>`)).toBe("<dayResult>2030-01-31</dayResult>");
+  expect(await soap("echo_timestamp", "<value>2030-01-31T09:30:00+01:00</value>")).toContain("no offset");
+});
+
+test("no two names in the WSDL would be one class in Java", async () => {
+  await lab.admin.query(`
+    create type customer as (id int); create type problem as (id int); create type "Customer_Type" as (name text);
+    create type order_line as (id int); create type "OrderLine" as (name text)`);
+  await expose(
+    `function customer(a problem, b order_line, c "OrderLine", d customer, e "Customer_Type") returns customer language sql return d`,
+  );
+  expect(await soap("customer", "<a/><b/><c/><d><id>7</id></d><e/>")).toBe(
+    "<customerResult><id>7</id></customerResult>",
+  );
+  const { text } = await site.fetch("/api?wsdl");
+  const classes = [
+    ...text.matchAll(/<xsd:(?:element name="(\w+)"><xsd:complexType|\w+Type name="(\w+)")/g),
+  ].map(([, element, type]) => (element ?? type).toLowerCase().replaceAll("_", ""));
+  expect(classes).toEqual(expect.arrayContaining(["customer", "customertype", "problem", "orderline2"]));
+  expect(classes).toEqual([...new Set(classes)]);
+});
+
+test("a client that sends its whole body before it reads is still asked for its password", async () => {
+  const socket = net.connect({
+    port: Number(new URL(site.url).port),
+    host: "127.0.0.1",
+    allowHalfOpen: true,
+  });
+  onTestFinished(() => void socket.destroy());
+  // More than the kernel's buffers hold, so it can only be sent if it is read.
+  const body = Buffer.alloc(15 * 1024 * 1024, " ");
+  socket.write(
+    `POST /api HTTP/1.1\r\nhost: a\r\ncontent-type: text/xml\r\ncontent-length: ${body.length}\r\n\r\n`,
+  );
+  expect(String(await once(socket, "data"))).toMatch(/^HTTP\/1.1 401 .*www-authenticate: Basic/s);
+  const ended = once(socket, "end");
+  await Promise.all([promisify(socket.write.bind(socket))(body), ended]);
+});
+
 test("WS-5: output parameters stand side by side, and result sets are rows", async () => {
   await expose(
     "function divide(a int, b int, out whole int, out rest int) language sql as 'select a / b, a % b'",
@@ -166,6 +225,15 @@ test("faults are as each version has them", async () => {
   );
   expect(await fail(true, V12)).toMatchObject(
     faulted(400, /<soap:Value>soap:Sender<.*<soap:Text xml:lang="en">no &lt;/),
+  );
+  const addressed =
+    '<e:Header><Action xmlns="http://www.w3.org/2005/08/addressing">urn:a</Action></e:Header>';
+  expect(
+    await send(wrap(calling("fail", "<own>true</own>"), { namespace: V12, header: addressed })),
+    "WCF reads no fault with status 400",
+  ).toMatchObject(faulted(500, /soap:Sender/));
+  expect(await send("--part\r\n", 'multipart/related; type="application/xop+xml"')).toMatchObject(
+    faulted(500, /MTOM and attachments are not accepted/),
   );
   expect(await fail(false, V11)).toMatchObject(faulted(500, /^(?!.*secret).*soap:Server/));
   expect(await fail(false, V12)).toMatchObject(faulted(500, /soap:Receiver/));

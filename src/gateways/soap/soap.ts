@@ -33,10 +33,15 @@ export async function answer(exchange: Exchange): Promise<void> {
   // Whoever sends JSON here has left out the method, and could not read a fault.
   if (bytes[0] === OPENING_BRACE)
     throw invalid(`This address takes SOAP. Send JSON to /${endpoint.name}/METHOD.`);
-  let version = /^application\/soap\+xml/i.test(request.headers["content-type"] ?? "") ? SOAP_12 : SOAP_11;
+  const { "content-type": contentType = "" } = request.headers;
+  let version = /application\/soap\+xml/i.test(contentType) ? SOAP_12 : SOAP_11;
   let addressing: Addressing | undefined;
   let reply: Reply | undefined;
   try {
+    if (/^multipart\//i.test(contentType))
+      throw invalid(
+        "MTOM and attachments are not accepted. Send the envelope as text, with bytes as base64.",
+      );
     const document = documentIn(exchange, bytes);
     let run: () => Promise<Reply | undefined>;
     try {
@@ -60,7 +65,11 @@ export async function answer(exchange: Exchange): Promise<void> {
     // As a fault, it would end the client's sequence.
     if (error instanceof TryAgain) throw error;
     if (error instanceof ProtocolFault) reply = protocolFault(version, error);
-    else reply = problemFault(version, exchange.problem(error));
+    else {
+      reply = problemFault(version, exchange.problem(error));
+      // WCF reads no fault that comes with SOAP 1.2's 400, and its stock bindings for 1.2 are addressed.
+      if (addressing) reply = { ...reply, status: 500 };
+    }
   }
   if (!reply) return void response.writeHead(202, { "content-length": 0 }).end();
   const headers = addressing ? addressing.headersOf(reply) + reply.headers : "";
