@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { messageType } from "../../dist/index.js";
 import { emptyDirectory, soda, start } from "../cli/soda.js";
-import { eventually } from "../support/lab.js";
+import { eventually, unique } from "../support/lab.js";
 import { data } from "./client.js";
 import { startRabbitMq } from "./peers.js";
 import { Note, upTo, usePort } from "./support.js";
@@ -25,8 +25,16 @@ const byKey = (numbers: number[]) => upTo(KEYS).map((key) => numbers.filter((n) 
 async function fill(name: string, messages: object[]) {
   const client = await rabbit.connect();
   const { sendAll } = await client.sender(undefined, { target: queue(name) });
-  expect(new Set(await sendAll(messages))).toEqual(new Set(["accepted"]));
+  expect(await sendAll(messages)).toEqual(messages.map(() => "accepted"));
   await client.close();
+}
+
+/**
+ * RabbitMQ 3 answers before its record that a new queue is committed reaches the disk, and a kill in the next two
+ * seconds takes the queue with all that it has accepted. Making one more queue flushes the records before it.
+ */
+async function makeLasting(...names: string[]) {
+  for (const name of [...names, unique("flush")]) await fill(name, []);
 }
 
 async function setBridge(name: string, options: object) {
@@ -40,6 +48,7 @@ const stalls = async () =>
 test("RabbitMQ is killed midway, and nothing is lost in either direction", { timeout: 240_000 }, async () => {
   const [outbox, inbox] = [await port.service(), await port.service()];
   const count = async (desk) => (await desk.bodies()).length;
+  await makeLasting("in", "out");
   await fill(
     "in",
     upTo(COUNT).map((n) => ({ durable: true, message_id: `m${n}`, group_id: keyOf(n), body: data(`${n}`) })),
