@@ -4,9 +4,11 @@ returns trigger language plpgsql security definer as $$
 declare
   callers text;
 begin
-  -- A plain commit has no callers.
+  -- A plain commit has no callers, and nothing but a commit follows the SET CONSTRAINTS of soda.end_call.
   get diagnostics callers = pg_context;
-  if strpos(callers, e'\n') > 0 or current_query() ~* 'constraints' then
+  if strpos(callers, e'\n') > 0 and strpos(split_part(callers, e'\n', 3), 'end_call(text[]') = 0
+    or current_query() ~* 'constraints'
+  then
     if soda.put_off_tidying(new.id, callers) then
       return null;
     end if;

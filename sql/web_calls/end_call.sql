@@ -1,8 +1,9 @@
 -- The last thing that a call does, so that the next caller on its connection finds nothing of it. `kept` has the
 -- names and values of the settings that the connection is to go on with. Returns the schema of temporary tables.
 --
--- It has no settings of its own, since the application's deferred triggers run in it.
-create or replace function soda.end_call(kept text[], drops_tables boolean)
+-- It has no settings of its own, since the application's deferred triggers run in it. It names nothing else of Soda's,
+-- which the call's role may have no right to.
+create or replace function soda.end_call(kept text[], drops_tables boolean, only_settings boolean default false)
 returns oid language plpgsql as $$
 declare
   durability text;
@@ -22,6 +23,9 @@ begin
   end loop;
   if current_setting('synchronous_commit') <> durability then
     done := set_config('synchronous_commit', durability, true);
+  end if;
+  if only_settings then
+    return null;
   end if;
 
   -- The embedded engine's one session also holds what its other clients have.

@@ -7,7 +7,7 @@ import type { Session } from "../database/session.js";
 import { sqlstateOf } from "../database/translate-error.js";
 import type { AnyRow, QueryResult } from "../definitions/query.js";
 import { describeError, SodaError } from "../errors.js";
-import { endsTransaction, scriptEndsTransaction, setsSomething } from "./statements.js";
+import { endsTransaction, scriptEndsTransaction } from "./statements.js";
 
 const current = new AsyncLocalStorage<Scope>();
 
@@ -85,7 +85,7 @@ export class Scope {
     if (!isStatement(sql, valueLists)) return this.track(Promise.reject(notAStatement()));
     if ((mode === "script" ? scriptEndsTransaction : endsTransaction)(sql))
       return Promise.reject(notYoursToEnd());
-    this.session.hasSettings ||= setsSomething(sql);
+    this.session.ranApplicationSql = true;
     const result =
       mode === "script" ? this.session.script<Row>(sql) : this.session.call<Row>(sql, valueLists, mode);
     result.catch((error) => {

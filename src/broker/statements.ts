@@ -1,9 +1,7 @@
-// What the application's SQL does to the transaction and the session that it has been lent.
+// Whether the application's SQL would end the transaction that it has been lent.
 
 const ENDS_TRANSACTION =
   /^(?:commit|end|abort|rollback(?!\s+(?:(?:work|transaction)\s+)?to\b)|prepare\s+transaction)\b/i;
-const SETS = /^(?:do\b|set\b(?!\s+(?:local\s+(?!\s|role\b|session\b)|constraints\b|transaction\b)))/i;
-const CALLS_SET_CONFIG = /\bset_config\s*\((?!'(?!role')[^()]*,\s*true\s*\))/i;
 
 const FILLER = /[\s;]+|--[^\r\n]*|(\/\*)/y;
 const COMMENT_EDGE = /(\/\*)|\*\//g;
@@ -32,14 +30,10 @@ export function scriptEndsTransaction(script: string): boolean {
       if (!inBody || !/^end$/i.test(token)) return true;
       inBody = false;
     } else if (/^atomic$/i.test(token) && /^begin$/i.test(last)) inBody = true;
+    else if (/^end$/i.test(token) && /^atomic$/i.test(last)) inBody = false;
     last = token;
   }
   return false;
-}
-
-/** Whether it may change the role, or a setting beyond its transaction. */
-export function setsSomething(sql: string): boolean {
-  return SETS.test(fromFirstWord(sql)) || CALLS_SET_CONFIG.test(sql);
 }
 
 /** Not one pattern, since block comments nest. */

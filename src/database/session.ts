@@ -34,8 +34,8 @@ export class Session {
   pid = 0;
   /** Keeps the statements of one role apart, since a plan that is reused skips some checks of privileges. */
   planTag = "";
-  /** A statement of the application's has changed the role, or a setting beyond its transaction. */
-  hasSettings = false;
+  /** Since its settings were last reset. */
+  ranApplicationSql = false;
   /** The names and values of the settings that outlast a reset. */
   keptSettings: readonly string[] = [];
   readonly #cache = new StatementCache();

@@ -8,10 +8,10 @@ const LEAVE_ROLE =
   "select set_config('soda.call_role', current_setting('role'), true), set_config('role', null, true)";
 
 /** The last statement of a call's transaction. */
-export function endCall(session: Session, dropsTables = true): Promise<unknown> {
+export function endCall(session: Session): Promise<unknown> {
   session.planTag = "";
   session.send(LEAVE_ROLE);
-  return session.query("select soda.end_call($1, $2)", [session.keptSettings, dropsTables]);
+  return session.query("select soda.end_call($1, true)", [session.keptSettings]);
 }
 
 /** A rollback leaves locks and prepared statements. In one flight, a pooler keeps both on the same session. */
@@ -22,13 +22,20 @@ export async function abandonCall(session: Session): Promise<void> {
   });
 }
 
-/** `endCall` for handlers, only if one of their statements set something: each time, it would cost a tenth of their rate. */
-export function endHandlers(session: Session): void {
-  if (session.hasSettings) endCall(session, false).catch(() => {});
-  session.hasSettings = false;
+/**
+ * The last statements of handlers' transaction, with those that `settle` issues as the host. Any statement of theirs may
+ * have set something, in a function or a trigger, and asking would cost more than resetting.
+ */
+export function endHandlers<T>(session: Session, settle: () => T): T {
+  if (!session.ranApplicationSql) return settle();
+  session.ranApplicationSql = false;
+  session.send(LEAVE_ROLE);
+  const settled = settle();
+  session.send("select soda.end_call($1, false, only_settings => true)", [session.keptSettings]);
+  return settled;
 }
 
-/** The statement that does the same after an activated procedure, as text, which a pinned session needs. */
+/** The statement that ends an activated procedure, as text, which a pinned session needs. */
 export function endOfProcedure({ keptSettings }: Session): string {
   return `select soda.end_call(${pg.escapeLiteral(toParameter(keptSettings) as string)}, false)`;
 }

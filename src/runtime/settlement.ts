@@ -75,15 +75,17 @@ export class Settlement {
   async commit(): Promise<(string | null)[]> {
     const { session, station, effects } = this;
     session.takePrelude();
-    endHandlers(session);
-    putBack(
-      session,
-      this.#unhandled.filter((message) => !effects.isVoid(message)),
-    );
     const holds = [...this.#holds.values()];
-    const held =
-      holds.length > 0 &&
-      Promise.all(holds.map(([message, hold]) => holdGroup(session, station.queue, message, hold)));
+    const held = endHandlers(session, () => {
+      putBack(
+        session,
+        this.#unhandled.filter((message) => !effects.isVoid(message)),
+      );
+      return (
+        holds.length > 0 &&
+        Promise.all(holds.map(([message, hold]) => holdGroup(session, station.queue, message, hold)))
+      );
+    });
     const committed = session.query("commit");
     const [tokens, { command }] = held ? await Promise.all([held, committed]) : [[], await committed];
     if (command !== "COMMIT") throw new Error("a statement outside any handler aborted the transaction");

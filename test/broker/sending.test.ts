@@ -230,6 +230,7 @@ test("no statement of a script ends the transaction, and text in quotes is no st
     "select $é$ $$;commit $é$ /* ;commit /* */ ;commit */",
     "do $$ begin perform 1; end $$",
     "create or replace function one() returns int begin atomic select case when true then 1 end; end",
+    "create or replace procedure nothing() begin atomic end",
     "savepoint s; rollback to s",
   ]) {
     await run(`${start}; select 1`);

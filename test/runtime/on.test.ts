@@ -386,8 +386,16 @@ test("close lets a short handler commit, and rolls back a long one without count
 
 test("what a handler sets is gone for the next group", async () => {
   const role = unique("tenant");
-  await lab.admin.query(`create role ${role} role current_user`);
+  await lab.admin.query(`
+    create role ${role} role current_user;
+    create function enter(name text, value text) returns text return set_config(name, value, false);
+    create table visit (n int);
+    create function on_visit() returns trigger language plpgsql as $$ begin set app.tenant = 'a'; return null; end $$;
+    create constraint trigger late after insert on visit initially deferred for each row execute function on_visit()`);
   const statements = [
+    "select enter('app.tenant', 'a')",
+    `select enter('role', '${role}')`,
+    "insert into visit values (1)",
     "set app.tenant = 'a'",
     "/* all of them */ SET SESSION search_path = pg_temp",
     "-- saved on Windows\r\nset app.tenant = 'a'",
