@@ -5,7 +5,7 @@ import { useWidth } from "./use-width.js";
 const [HEIGHT, LEFT, TOP, BOTTOM] = [132, 44, 8, 20];
 const MIN_SPAN_MS = 60_000;
 
-export interface Series<Point> {
+interface Series<Point> {
   readonly name: string;
   readonly tone: "main" | "warn" | "bad";
   readonly of: (point: Point) => number | null;

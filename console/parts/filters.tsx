@@ -28,7 +28,7 @@ export function Tabs({
   );
 }
 
-export interface Field {
+interface Field {
   readonly name: string;
   readonly label: string;
   readonly suggestions?: readonly string[] | undefined;

@@ -18,7 +18,7 @@ const SET_BY_POOLER = `
   ) as settings`;
 
 /** Why the last flight failed. */
-export interface Failure {
+interface Failure {
   readonly error: unknown;
   /** The same statement may well succeed next time: a deadlock, or a plan that DDL outdated. */
   readonly transient: boolean;

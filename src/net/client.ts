@@ -6,7 +6,7 @@ import { ProblemError } from "../definitions/problem.js";
 import { readBody } from "./body.js";
 import { withAdvice } from "./tls.js";
 
-export interface Post {
+interface Post {
   readonly url: URL;
   readonly bearer: string;
   readonly body: Buffer;

@@ -14,7 +14,7 @@ const FINISH = `select soda.create_payload(${append("false")}, $5, $6, $7, $8) a
 const CHARSET = /\s*;\s*charset\s*=\s*"?([^";\s]*)"?/i;
 const NO_FILTERS = { first: 0, bits: Buffer.alloc(0) };
 
-export interface Upload {
+interface Upload {
   readonly contentType: string;
   readonly keepFor: string | undefined;
   /** Each statement is a transaction of its own. */

@@ -14,7 +14,7 @@ export interface Store {
   index(filters: Filters, outline?: Outline): Promise<unknown>;
 }
 
-export interface State {
+interface State {
   readonly format: Format | null;
   readonly size: number;
   readonly extents: readonly Extent[];

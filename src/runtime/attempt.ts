@@ -11,7 +11,7 @@ import type { Station } from "./station.js";
 
 export const SAVEPOINT = "savepoint soda_handler";
 
-export interface Attempt {
+interface Attempt {
   readonly service: Service;
   readonly messages: readonly Claimed[];
   /** The savepoint has gone out with the claim. */

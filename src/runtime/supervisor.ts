@@ -11,7 +11,7 @@ import { Hush } from "./hush.js";
 const CANCEL_AGAIN_MS = 250;
 
 /** Users' code that can be told to stop. */
-export interface Stoppable {
+interface Stoppable {
   /** Where its transaction is, if it has one. */
   readonly session?: Session;
   run<T>(work: () => T): Promise<Awaited<T>>;

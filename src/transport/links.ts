@@ -26,7 +26,7 @@ export interface Outbound {
   seal(): Buffer;
 }
 
-export interface Inbound {
+interface Inbound {
   readonly linkId: number;
   readonly parcels: readonly { lane: string; number: number }[];
   /** The far side lacks this side's state. */

@@ -5,7 +5,7 @@ import { waitFor } from "../broker/wait-for.js";
 import type { Pool } from "../database/pool.js";
 
 /** A link's id, or for the envelopes kept for a peer, that peer's. */
-export type Subject = number | string;
+type Subject = number | string;
 
 /** The queue id that soda.add_outgoing and soda.leave_envelope ring. */
 const DOORBELL = 0;

@@ -35,7 +35,7 @@ export interface Parcel {
 }
 
 /** The contents of an envelope. Only the kernel reads the state. */
-export interface Contents {
+interface Contents {
   readonly state: object;
   readonly parcels: Parcel[];
 }

@@ -2,7 +2,7 @@ import type { Check } from "../broker/stored-schemas.js";
 import type { Details, Parcel } from "./manifest.js";
 
 /** Neighbours that differ only in key, body and headers, which soda.accept_run stores in one statement. */
-export interface Run extends Omit<Details, "headers"> {
+interface Run extends Omit<Details, "headers"> {
   readonly type: string;
   readonly first: number;
   last: number;

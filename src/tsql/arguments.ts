@@ -5,7 +5,7 @@ import type { Expression } from "./syntax/tree.js";
 import type { Type } from "./types.js";
 
 /** A parameter in one call. */
-export interface Bound {
+interface Bound {
   readonly name: string;
   readonly type: Type;
   /** Its argument, or else its default. */

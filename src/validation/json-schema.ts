@@ -8,7 +8,7 @@ import { readJson, roundedNumbers, roundingFault } from "./json-text.js";
 import { textOf } from "./text.js";
 
 /** Each check gives the reason that a body is invalid, or undefined. */
-export interface CompiledJsonSchema {
+interface CompiledJsonSchema {
   checkValue(value: unknown): string | undefined;
   checkText(text: string): string | undefined;
 }

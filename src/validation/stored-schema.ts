@@ -1,4 +1,4 @@
-export type StoredSchema = { readonly jsonSchema: object } | { readonly xsd: readonly string[] };
+type StoredSchema = { readonly jsonSchema: object } | { readonly xsd: readonly string[] };
 
 /**
  * Compiles a schema as the database stores it. The result gives the reason that a body is invalid, or

@@ -1,7 +1,7 @@
 import type { Protocol } from "../../definitions/protocol.js";
 
 /** After the messages of `path`, each protocol allows the moves that are listed for it. */
-export interface Parting {
+interface Parting {
   readonly path: string[];
   readonly here: Set<string>;
   readonly there: Set<string>;

@@ -9,7 +9,7 @@ interface Options {
   all?: boolean;
 }
 
-export type Placed = Finding & { file: string };
+type Placed = Finding & { file: string };
 
 export function findingsOf(scripts: readonly Script[]): Placed[] {
   const checker = new Checker();

@@ -5,7 +5,7 @@ import { type Order, PlaceOrder } from "./contracts.js";
 import { orders } from "./orders.js";
 import { bank, labelPrinter } from "./outside.js";
 
-export interface Scene {
+interface Scene {
   readonly title: string;
   readonly order: Order;
   readonly trouble?: () => void;

@@ -7,7 +7,7 @@ import { type Link, socketLink } from "./link.js";
 import { dialOwner } from "./lock.js";
 import { EngineThread } from "./thread.js";
 
-export interface EmbeddedEngine {
+interface EmbeddedEngine {
   /** A new PostgreSQL wire connection, for `new pg.Client({ stream: () => duplex })`. */
   connect(): Promise<Duplex>;
   close(): Promise<void>;

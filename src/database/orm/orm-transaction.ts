@@ -3,7 +3,7 @@ import type { DescribedResult } from "../flight.js";
 import { SavepointMarks } from "../savepoint-marks.js";
 
 /** What an ORM borrows of a handler. */
-export interface Lender {
+interface Lender {
   run(sql: string, values: readonly unknown[]): Promise<DescribedResult>;
   /** Returns the function that forgets what the handler's verbs have done since. */
   mark(): () => void;

@@ -11,7 +11,7 @@ export interface TextRow {
   fields: string;
 }
 
-export type RunText = (sql: string, values: (string | null)[]) => PromiseLike<readonly TextRow[]>;
+type RunText = (sql: string, values: (string | null)[]) => PromiseLike<readonly TextRow[]>;
 
 /**
  * Runs the kernel's statements through a library that is given, and gives back, nothing but text. So

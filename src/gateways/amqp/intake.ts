@@ -32,7 +32,7 @@ export interface Checked {
 }
 
 /** What differs between a client's link and a bridge's. */
-export interface Inlet {
+interface Inlet {
   /** Owns the message ids, so that one sender's never hide another's. */
   readonly sender: string;
   /** Each message names its own destination. */

@@ -2,7 +2,7 @@ import type { Doorbell } from "../../broker/doorbell.js";
 import { POLL_MS } from "../../broker/wait-for.js";
 
 /** Looks for messages, and says whether it will. */
-export type Seeker = () => boolean;
+type Seeker = () => boolean;
 
 const lookouts = new WeakMap<Doorbell, Lookout>();
 

@@ -15,7 +15,7 @@ import type { Sender } from "./wire/sender.js";
 const RENEW_MS = 15_000;
 
 /** Where the messages of a client's link come from. */
-export interface Source {
+interface Source {
   readonly service: string;
   readonly queue: string;
   readonly queueId: number;

@@ -26,7 +26,7 @@ import { own, refuseUnknown } from "../values/codec.js";
 import { isBase64 } from "../values/scalars.js";
 
 /** What soda.describe_exposure says of a request. */
-export interface Request {
+interface Request {
   readonly service: string;
   readonly contract: string;
   readonly type: MessageType;
@@ -45,7 +45,7 @@ const NO_ANSWER: Outcome = {
   },
 };
 
-export interface RequestMethod extends Method {
+interface RequestMethod extends Method {
   /** For a body that has been checked already. */
   ask(call: Call, wire: Wire, properties?: string): Promise<Outcome>;
 }

@@ -52,7 +52,7 @@ const XSD_OF_FORMAT: Record<string, string | undefined> = {
 const JSON_TEXT: Slot = { form: { kind: "json", xsd: "string" }, nullable: true };
 
 /** The two wrapper elements of a method. */
-export interface Messages {
+interface Messages {
   readonly request: Structure;
   readonly response: Structure;
   /** The request's one field that holds all the arguments, if they have no names of their own. */

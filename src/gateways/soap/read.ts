@@ -54,7 +54,7 @@ export function readStructure(element: XmlElement, { fields }: Structure, path: 
   return `{${members}}`;
 }
 
-export function read(element: XmlElement, { form }: Slot, path: string): string {
+function read(element: XmlElement, { form }: Slot, path: string): string {
   if (isTrue(attribute(element, XSI, "nil"))) return "null";
   if (form.kind === "structure") return readStructure(element, form, path);
   if (form.kind === "columns") throw invalid(`${path} cannot be sent`);

@@ -15,7 +15,7 @@ const SCAN = "select key, value from soda.scan_map($1, $2, $3, $4, $5, $6)";
 const SPLIT = "select size::text, bounds::text from soda.split_map($1, $2, $3)";
 
 /** How a map's statements reach the database. */
-export interface Access extends Queryable {
+interface Access extends Queryable {
   /** For a statement that changes nothing. */
   look: Queryable["query"];
   /** Told of the keys that a transaction has written, and may yet commit. */

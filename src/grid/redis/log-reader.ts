@@ -3,7 +3,7 @@ import type { Change } from "../store.js";
 import type { Home, Partition } from "./partition.js";
 import type { Server } from "./server.js";
 
-export type Level = "k" | "v" | "d";
+type Level = "k" | "v" | "d";
 
 /** What the script READ_LOG returns. An item is "level", its level, and then four fields for each change. */
 export type LogPage = [

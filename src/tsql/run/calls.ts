@@ -17,7 +17,7 @@ import { applicationLock, lockParameters, systemProcedureRefusal } from "./syste
 const MAX_NESTING = 32;
 
 /** A batch or a procedure, ready to run. */
-export interface Program {
+interface Program {
   readonly body: readonly Statement[];
   readonly parameters: readonly Parameter[];
   readonly declarations: Declarations;

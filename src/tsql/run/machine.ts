@@ -22,7 +22,7 @@ const BREATH_MS = 20;
 const CATALOG_LIFE_MS = 2_000;
 
 /** What surrounds a run: a script's caller, or a host. */
-export interface Surroundings {
+interface Surroundings {
   readonly listener: Listener;
   readonly output: TsqlOutput;
   /** Throws if the run must stop. `isAtRest` says that no transaction would be lost. */
@@ -32,7 +32,7 @@ export interface Surroundings {
 }
 
 /** SQL with numbered parameters, and the variables that fill them. */
-export interface Prepared {
+interface Prepared {
   readonly before: readonly Step[];
   readonly text: string;
   readonly inputs: readonly string[];

@@ -6,7 +6,7 @@ import { statements } from "./statements.js";
 
 export const MAX_SCRIPT_LENGTH = 64 * 2 ** 20;
 
-export interface Batch {
+interface Batch {
   /** A syntax error leaves one statement, which is refused. */
   readonly body: Statement[];
   readonly repeat: number;

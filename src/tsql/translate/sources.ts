@@ -16,7 +16,7 @@ import { systemView } from "./system-views.js";
 import { bindNodes } from "./xml-methods.js";
 
 /** A FROM clause, whose names have been added to its scope. */
-export interface From {
+interface From {
   render(): string;
   /** The binding of each table. */
   readonly tables: Map<TableSource, Binding>;

@@ -12,7 +12,7 @@ import {
 } from "../syntax/tree.js";
 import { sameName } from "./scope.js";
 
-export type Change = Of<"modify"> & { orderBy?: Ordering[] };
+type Change = Of<"modify"> & { orderBy?: Ordering[] };
 
 /**
  * A table that is used as a queue is changed through a query, since UPDATE and DELETE have no ORDER BY.

@@ -19,7 +19,7 @@ export interface Budget {
   bytes: number;
 }
 
-export interface ConnectionOptions {
+interface ConnectionOptions {
   readonly containerId: string;
   readonly hostname?: string | undefined;
   readonly capabilities?: string[];
@@ -81,10 +81,6 @@ export class Connection {
       this.#resolve = resolve;
     });
     this.#timer = setInterval(() => this.#beat(), Math.max(Math.min(peerIdleMs / 2, SILENCE_MS / 6), 50));
-  }
-
-  get isOpen(): boolean {
-    return this.#resolve !== undefined;
   }
 
   /** No link should be given more to send. */

@@ -14,7 +14,7 @@ export interface Ending {
   readonly isClosed?: boolean;
 }
 
-export interface Termini {
+interface Termini {
   readonly source: object;
   readonly target: object;
 }

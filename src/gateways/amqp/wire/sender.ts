@@ -14,7 +14,7 @@ export type Outcome =
   | { readonly kind: "failed" | "rejected"; readonly reason: string };
 
 /** `confirm` is there if the peer waits to hear that its outcome has taken effect. */
-export type OnOutcome = (outcome: Outcome, confirm?: () => void) => void;
+type OnOutcome = (outcome: Outcome, confirm?: () => void) => void;
 
 interface Departure {
   rest: Buffer;

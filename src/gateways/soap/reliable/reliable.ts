@@ -21,7 +21,7 @@ import {
 import { Sequences } from "./sequences.js";
 import { type Message, type Result, TryAgain, takeTurn } from "./turns.js";
 
-export interface Incoming {
+interface Incoming {
   readonly exchange: Exchange;
   readonly version: Version;
   readonly addressing: Addressing;

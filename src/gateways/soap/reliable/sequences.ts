@@ -20,7 +20,7 @@ export interface Standing {
   readonly outcome: string | null;
 }
 
-export type WaitReason = "gap" | "unavailable" | "reply" | "unacknowledged";
+type WaitReason = "gap" | "unavailable" | "reply" | "unacknowledged";
 
 const IDENTIFIER = /^urn:uuid:([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/;
 const MAX_KEPT_ENVELOPE = 1024 * 1024;
