@@ -15,15 +15,23 @@ export interface DeliverySettings {
 
 /** `transactional` names a part of the definition that needs a handler's transaction, if it has one. */
 export function deliveryOf(
-  { delivery, concurrency = 32, buffer = DEFAULT_BUFFER }: Partial<DeliverySettings>,
+  given: Partial<DeliverySettings>,
   hasHandlers: boolean,
   transactional: string | undefined,
   refuse: (problem: string, hint: string) => void,
 ): DeliverySettings {
+  const { delivery, concurrency = 32, buffer = DEFAULT_BUFFER } = given;
   checkCount(concurrency, "concurrency");
   checkCount(buffer, "buffer");
   if (delivery !== undefined && !MODES.includes(delivery))
     refuse(`has the delivery mode "${delivery}"`, `Choose one of ${MODES.join(", ")}.`);
+  if (given.concurrency !== undefined && delivery !== "at-least-once")
+    refuse("has a concurrency, which only at-least-once delivery has", "Bound its handlers with maxReaders.");
+  if (given.buffer !== undefined && delivery !== "at-most-once")
+    refuse(
+      "has a buffer, which only at-most-once delivery has",
+      "Leave it out: its messages wait in its queue.",
+    );
   if (isLoose({ delivery }) && transactional)
     refuse(
       `is ${delivery}, so it cannot have ${transactional}`,

@@ -140,3 +140,10 @@ test("--json-logs writes a failure as one line of JSON, with its fields and with
     message: expect.stringContaining("Stopping on SIGTERM"),
   });
 });
+
+test("--readers is refused where it would bound nothing", async () => {
+  expect(await soda(["serve", "--no-modules", "--readers", "2", "--data-dir", "memory://"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--readers cannot be used with --no-modules"),
+  });
+});

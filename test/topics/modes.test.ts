@@ -149,6 +149,13 @@ test("at most once: arrays that do not count from 1 keep each body with its key 
   ]);
 });
 
+test("a mode refuses the settings of another, which would do nothing", () => {
+  expect(() => service("s", { concurrency: 1 })).toThrow("only at-least-once");
+  expect(() => service("s", { delivery: "at-most-once", concurrency: 1 })).toThrow("only at-least-once");
+  expect(() => service("s", { delivery: "at-least-once", buffer: 1 })).toThrow("only at-most-once");
+  expect(service("s", { delivery: "at-most-once", buffer: 1 }).buffer).toBe(1);
+});
+
 test("a weaker mode refuses what needs a transaction", () => {
   expect(() => service("s", { delivery: "at-least-once", onBatch() {} })).toThrow("cannot have onBatch");
   expect(() => service("s", { delivery: "twice" })).toThrow('delivery mode "twice"');

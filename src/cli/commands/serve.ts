@@ -58,8 +58,10 @@ export async function serve(module: string | undefined, options: Options): Promi
 function fromDatabase({ services, readers, watch, modules, dataDir }: Options): Start {
   if (watch)
     throw new CommandError("usage", "--watch needs a module", "Stored modules are followed without it.");
-  if (!modules && services)
-    throw new CommandError("usage", "--services cannot be used with --no-modules", "Leave one out.");
+  if (!modules && (services || readers)) {
+    const flag = services ? "--services" : "--readers";
+    throw new CommandError("usage", `${flag} cannot be used with --no-modules`, "Leave one out.");
+  }
   // A new database in memory has none, and nothing can deploy to it.
   if (!modules || dataDir === "memory://") return (broker) => broker.start().then(() => []);
   return (broker) => withProgress("starting the modules", broker.modules.serve({ services, readers }));
