@@ -10,7 +10,6 @@ import { toProblem } from "../runtime/problems.js";
 import { noteStatus, traced } from "../tracing.js";
 import { within } from "../within.js";
 import { Catalog, type WebEndpoint } from "./catalog.js";
-import { challenge } from "./challenge.js";
 import type { WebConsole } from "./console/console.js";
 import { Exchange, type Site } from "./exchange.js";
 import { answerPreflight, checkOrigin } from "./http/origins.js";
@@ -180,7 +179,8 @@ export class Gateway implements Site {
     const problem =
       exchange?.problem(error) ?? toProblem(error, "admitting a caller", this.resources.database.log);
     if (response.headersSent) return void response.destroy();
-    if (problem.status === 401) return void challenge(response, problem);
+    if (problem.status === 401)
+      response.setHeader("www-authenticate", ['Basic realm="soda", charset="UTF-8"', "Bearer"]);
     if (problem.status === 429 || problem.status === 503) response.setHeader("retry-after", "1");
     (exchange ? sendFailure : sendProblem)(response, problem);
   }

@@ -1,11 +1,24 @@
 import { type ServerResponse, STATUS_CODES } from "node:http";
+import { finished } from "node:stream";
 import { type Problem, ProblemError } from "../definitions/problem.js";
 
+const LINGER_MS = 30_000;
+
+/**
+ * Some clients, .NET's among them, read an answer only once they have sent their whole body. So one that comes early goes
+ * at once, but the connection stays for a while, and what still comes on it is thrown away.
+ */
 export function send(response: ServerResponse, status: number, type: string, body: string | Buffer): void {
   const { req: request } = response;
-  // Otherwise the rest of a refused body would have to be read.
-  if (!request.complete && hasBody(request.headers)) response.setHeader("connection", "close");
-  response.writeHead(status, { "content-type": type, "content-length": Buffer.byteLength(body) }).end(body);
+  const headers = { "content-type": type, "content-length": Buffer.byteLength(body) };
+  if (request.complete || !hasBody(request.headers))
+    return void response.writeHead(status, headers).end(body);
+  response.setHeader("connection", "close").writeHead(status, headers).write(body);
+  const timer = setTimeout(() => response.destroy(), LINGER_MS).unref();
+  finished(request.resume(), () => {
+    clearTimeout(timer);
+    response.end();
+  });
 }
 
 function hasBody(headers: ServerResponse["req"]["headers"]): boolean {

@@ -145,7 +145,10 @@ test("no two names in the WSDL would be one class in Java", async () => {
   expect(classes).toEqual([...new Set(classes)]);
 });
 
-test("a client that sends its whole body before it reads is still asked for its password", async () => {
+test.each([
+  ["is asked for its password", () => "", /^HTTP\/1.1 401 .*www-authenticate: Basic/s],
+  ["is told that it is too large", () => `authorization: Bearer ${site.key}\r\n`, /^HTTP\/1.1 413 /],
+])("a client that sends its whole body before it reads %s", async (_, credential, answer) => {
   const socket = net.connect({
     port: Number(new URL(site.url).port),
     host: "127.0.0.1",
@@ -153,11 +156,11 @@ test("a client that sends its whole body before it reads is still asked for its 
   });
   onTestFinished(() => void socket.destroy());
   // More than the kernel's buffers hold, so it can only be sent if it is read.
-  const body = Buffer.alloc(15 * 1024 * 1024, " ");
+  const body = Buffer.alloc(17 * 1024 * 1024, " ");
   socket.write(
-    `POST /api HTTP/1.1\r\nhost: a\r\ncontent-type: text/xml\r\ncontent-length: ${body.length}\r\n\r\n`,
+    `POST /api HTTP/1.1\r\nhost: a\r\n${credential()}content-type: text/xml\r\ncontent-length: ${body.length}\r\n\r\n`,
   );
-  expect(String(await once(socket, "data"))).toMatch(/^HTTP\/1.1 401 .*www-authenticate: Basic/s);
+  expect(String(await once(socket, "data"))).toMatch(answer);
   const ended = once(socket, "end");
   await Promise.all([promisify(socket.write.bind(socket))(body), ended]);
 });
