@@ -11,6 +11,7 @@ const ALL = ["test/**/*.test.ts"];
 const UNIT = [
   "test/{definitions,testing,validation,types,embedded,package}/**/*.test.ts",
   "test/tsql/check.test.ts",
+  "test/runtime/duty.test.ts",
   "test/grid/claims-paths.test.ts",
 ];
 const NEED_TWO_SESSIONS = ["test/**/*.pg.test.ts"];

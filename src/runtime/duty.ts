@@ -36,7 +36,8 @@ export class Duty {
   async #run(): Promise<void> {
     clearTimeout(this.#timer);
     this.#again = false;
-    const delayMs = await this.job();
+    // The next run may be overdue, and Node warns of a negative delay.
+    const delayMs = Math.max(await this.job(), 0);
     this.#running = undefined;
     // Even when asked again it yields, so that a stream of requests costs a bounded share.
     if (this.#active)

@@ -116,7 +116,7 @@ class Engine implements EmbeddedEngine {
     const connection = new Connection(link);
     this.#connections.add(connection);
     connection.once("close", () => this.#connections.delete(connection));
-    const timer = setTimeout(() => connection.destroy(), deadline - performance.now());
+    const timer = setTimeout(() => connection.destroy(), Math.max(deadline - performance.now(), 0));
     const answered = !this.#closed && (await connection.answered);
     clearTimeout(timer);
     if (answered) return connection;

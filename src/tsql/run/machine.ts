@@ -206,9 +206,10 @@ export class Machine {
   }
 
   async sleep(ms: number): Promise<void> {
-    for (const until = performance.now() + ms; performance.now() < until; ) {
+    const until = performance.now() + ms;
+    for (let leftMs = ms; leftMs > 0; leftMs = until - performance.now()) {
       this.surroundings.checkpoint(false);
-      await setTimeout(Math.min(until - performance.now(), 100));
+      await setTimeout(Math.min(leftMs, 100));
     }
   }
 }
