@@ -46,12 +46,12 @@ export class HeldCursor {
   /** `assign` writes what is done with a row. It may throw for a declaration that is not the one in force. */
   fetch(position: string, assign: (row: string, columns: readonly Column[]) => string): string {
     const row = this.unit.variable("row", "record");
-    const refusals: TsqlError[] = [];
+    let refused = 0;
     const branches = this.#declarations.map(({ columns }) => {
       try {
         return assign(row, columns);
       } catch (error) {
-        if (!(error instanceof TsqlError) || refusals.push(error) === this.#declarations.length) throw error;
+        if (!(error instanceof TsqlError) || ++refused === this.#declarations.length) throw error;
         return `perform ${raise(error.number, error.message)};`;
       }
     });
