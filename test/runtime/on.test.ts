@@ -446,6 +446,8 @@ test("a timer whose handler sets something and then fails keeps its group's stat
 });
 
 test.each([
+  "set constraints all immediate",
+  "do $$ begin set constraints all immediate; end $$",
   "/* first */ set constraints all immediate",
   "do $$ begin execute ' set constraints all immediate'; end $$",
 ])("a group keeps its state through %s", async (statement) => {
